@@ -1,0 +1,1 @@
+"""Tracking metrics, stability and requirements: functions of a finished run."""

@@ -1,0 +1,1 @@
+"""What a controller, an identifier and their state are."""

@@ -1,0 +1,78 @@
+"""Controllers and identifiers: frozen settings, a `start` that names the state, and a `step`."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import Field
+
+from nncontrol.blocks.marks import Array, Component, State
+from nncontrol.blocks.settings import Settings
+
+if TYPE_CHECKING:
+    from nncontrol.blocks.loop import Loop
+
+
+class IO(Component):
+    """What a block sees at one sample. It writes `u`; the rest is read-only."""
+
+    k: int
+    t: float
+    dt: float
+    r: Array
+    """The references."""
+    y_ref: Array
+    """The reference model's outputs, or `r` where the scenario has no reference model."""
+    y: Array
+    """The measured outputs."""
+    sensors: Array
+    """The further sensors that the plant's `measure` names."""
+    u: Array
+    """The input that the controller asks for. It keeps its value until it is written."""
+    u_last: Array
+    """The last input, after the limits and the rate limit."""
+    r_derivative: Array
+    """`[n, channel]`: the n-th derivative of r, zero at jumps. See `Loop.ask`."""
+    r_ahead: Array
+    """`[j, channel]`: r, j samples from now. See `Loop.ask`."""
+
+
+class Block(Settings):
+    """Frozen settings with state that changes once a sample.
+
+    `start` returns the state by name. In `step`, and in any other method that `step` calls,
+    `s` has both the settings and that state as attributes. A value that `start` returns under
+    a setting's name takes the setting's place, which is how defaults are derived from the plant.
+    """
+
+    log: list[str] = Field([], description="State to record at every sample, by name.")
+
+    def start(self, loop: "Loop") -> dict[str, Any]:
+        """The starting state: numbers, arrays, components and other blocks, by name."""
+        return {}
+
+    def step(s: State, io: IO) -> None:
+        """Do one sample's work."""
+        raise NotImplementedError(f"{s.__class__.__name__} needs a method `step(s, io)`.")
+
+
+class Controller(Block):
+    """A control law. Its `step` reads `io.r` and `io.y`, and writes `io.u`."""
+
+
+class Identifier(Block):
+    """A model of the plant that learns as the run goes on.
+
+    The loop steps every identifier, also one in a controller's state, after y(k) is measured
+    and before the controller runs. Two arrays are added to its state, for `predict` to fill:
+    `y_model`, and `jacobian`, outputs by inputs.
+    """
+
+    def predict(s: State, io: IO) -> None:
+        """Set `s.y_model` and `s.jacobian` for this sample, without using `io.y` or learning."""
+        raise NotImplementedError(f"{s.__class__.__name__} needs a method `predict(s, io)`.")
+
+    def learn(s: State, io: IO) -> None:
+        """Learn from `io.y - s.y_model`, and remember what the next prediction needs."""
+
+    def step(s: State, io: IO) -> None:
+        s.predict(io)
+        s.learn(io)

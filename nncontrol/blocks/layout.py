@@ -1,0 +1,136 @@
+"""Where each named value of a block lives in one flat vector of floats.
+
+Fixed places let the compiler turn `s.w[j]` into a single load, and one vector makes a snapshot
+of a whole loop a single copy.
+"""
+
+import dis
+import functools
+import inspect
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from nncontrol.blocks.block import Block
+from nncontrol.blocks.marks import Component, marks_of
+from nncontrol.blocks.settings import Settings
+
+Kind = Literal["float", "int", "bool", "text", "array", "indices", "buffer", "nested", "object"]
+
+# In Python, `old = s.w; s.w = new` leaves `old` as it was. To keep that meaning, an array that
+# is assigned as a whole takes turns among spare copies, and moves home after the step.
+SPARES = 3
+
+
+@dataclass(frozen=True)
+class Started:
+    """A block with its starting values. `constants` names those that `step` may not change."""
+
+    owner: type
+    values: dict[str, Any]
+    constants: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Field:
+    """One named value. A buffer's two slots hold the distance to its rows, and their number."""
+
+    kind: Kind
+    offset: int = 0
+    shape: tuple[int, ...] = ()
+    marks: frozenset[str] = frozenset()
+    spares: int = 0
+    text: str = ""
+    layout: "Layout | None" = None
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def cursor(self) -> int:
+        """The slot that says which copy of a reassigned array is the current one."""
+        return self.offset + self.count * (1 + self.spares)
+
+    @property
+    def slots(self) -> int:
+        if self.layout:
+            return self.layout.size
+        if self.spares:
+            return self.cursor + 1 - self.offset
+        return {"text": 0, "object": 0, "buffer": 2}.get(self.kind, self.count)
+
+
+class Layout:
+    """The fields of a started block or a component, and the methods that go with them."""
+
+    def __init__(self, source: Started | Component) -> None:
+        if isinstance(source, Component):
+            source = Started(type(source), vars(source))
+        self.owner = source.owner
+        self.values = source.values
+        self.methods = methods_of(source.owner)
+        self.fields: dict[str, Field] = {}
+        self.size = 0
+        assigned = _assigned_names(source.owner)
+        for name, value in source.values.items():
+            field = replace(_describe(value), offset=self.size)
+            if name in source.constants:
+                field = replace(field, marks=field.marks | {"fixed"})
+            if field.kind == "array" and name in assigned and "fixed" not in field.marks:
+                field = replace(field, spares=SPARES)
+            self.fields[name] = field
+            self.size += field.slots
+
+    def walk(self, prefix: str = "", base: int = 0) -> Iterator[tuple[str, Field, Any]]:
+        """Every field at any depth: its dotted name, its place from the top, its first value."""
+        for name, field in self.fields.items():
+            yield prefix + name, replace(field, offset=base + field.offset), self.values[name]
+            if field.layout:
+                yield from field.layout.walk(f"{prefix}{name}.", base + field.offset)
+
+
+def _describe(value: Any) -> Field:
+    marks = marks_of(value)
+    if isinstance(value, Started | Component):
+        return Field("nested", layout=Layout(value))
+    if isinstance(value, str):
+        return Field("text", text=value, marks=frozenset({"fixed"}))
+    if isinstance(value, bool | np.bool_):
+        return Field("bool")
+    if isinstance(value, int | np.integer) and abs(int(value)) < 2**53:
+        return Field("int")
+    if isinstance(value, float | np.floating):
+        return Field("float", marks=marks)
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+        return Field("object")
+    if value.ndim == 0:
+        return Field("float")
+    if "buffer" in marks:
+        return Field("buffer", shape=value.shape[1:], marks=marks)
+    return Field("indices" if "indices" in marks else "array", shape=value.shape, marks=marks)
+
+
+@functools.cache
+def methods_of(owner: type) -> dict[str, Any]:
+    """The plain methods that `step` can call on `s`."""
+    return {
+        name: method
+        for cls in reversed(owner.__mro__)
+        if issubclass(cls, Block | Component) and cls is not Settings
+        for name, method in vars(cls).items()
+        if inspect.isfunction(method) and name != "start" and not name.startswith("__")
+    }
+
+
+@functools.cache
+def _assigned_names(owner: type) -> frozenset[str]:
+    return frozenset(
+        instruction.argval
+        for method in methods_of(owner).values()
+        for instruction in dis.get_instructions(method)
+        if instruction.opname == "STORE_ATTR"
+    )

@@ -1,0 +1,1 @@
+"""Controller design from the nominal plant."""

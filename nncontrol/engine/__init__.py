@@ -1,0 +1,1 @@
+"""The sample loop, the plant integrators and their compilation."""

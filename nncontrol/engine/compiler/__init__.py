@@ -1,0 +1,1 @@
+"""Turns a block's `step` into machine code, and keeps the result."""

@@ -1,0 +1,233 @@
+"""Teaches numba what `s` is: a pointer whose attributes are a layout's fields and methods.
+
+This is the compiled twin of `StateView`. Every place and shape is a constant in the machine
+code, so most bounds checks cost nothing.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils, errors, imputils
+from numba.core.typing import templates
+from numba.extending import intrinsic, models, register_model
+from numba.np.arrayobj import make_array, populate_array
+
+from nncontrol.blocks.layout import Field, Layout
+
+DOUBLE = ir.DoubleType()
+INT = ir.IntType(64)
+SCALARS = {"float": types.float64, "int": types.int64, "bool": types.boolean}
+
+
+class NeedsFloat(Exception):
+    """State that started as a whole number or a truth value is given a float."""
+
+
+class StateType(types.Type):  # type: ignore[misc]
+    """`floats` names the fields that are compiled as floats whatever they started as."""
+
+    def __init__(
+        self, name: str, layout: Layout, methods: Mapping[Any, Any], floats: frozenset[str]
+    ) -> None:
+        self.fields = layout.fields
+        self.path = name
+        self.methods = {n: methods[f] for n, f in layout.methods.items() if f in methods}
+        self.attributes = {
+            key: StateType(f"{name}.{key}", field.layout, methods, floats)
+            if field.layout
+            else _type_of(field, f"{name}.{key}" in floats)
+            for key, field in layout.fields.items()
+        }
+        super().__init__(f"{name}_{len(floats)}")
+
+
+class MethodType(types.Callable):  # type: ignore[misc]
+    def __init__(self, state: StateType, name: str) -> None:
+        self.state = state
+        self.function = types.Dispatcher(state.methods[name])
+        super().__init__(f"{state.name}.{name}")
+
+    def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
+        found = self.function.get_call_type(context, (self.state, *args), keywords)
+        return found.as_method().replace(recvr=self)
+
+    def get_call_signatures(self) -> Any:
+        return (), True
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return MethodType
+
+
+register_model(StateType)(models.OpaqueModel)
+register_model(MethodType)(models.OpaqueModel)
+
+
+def _type_of(field: Field, as_float: bool) -> Any:
+    if field.kind in SCALARS:
+        return types.float64 if as_float else SCALARS[field.kind]
+    if field.kind == "text":
+        return types.literal(field.text)
+    if field.kind == "object":
+        return None
+    dtype = types.int64 if field.kind == "indices" else types.float64
+    dimensions = len(field.shape) + (field.kind == "buffer")
+    return types.Array(dtype, dimensions, "C", readonly="fixed" in field.marks)
+
+
+@templates.infer_getattr
+class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
+    key = StateType
+
+    def generic_resolve(self, state: StateType, name: str) -> Any:
+        if name in state.attributes:
+            if state.attributes[name] is None:
+                raise errors.TypingError(f"{name!r} is not a number or a NumPy array")
+            return state.attributes[name]
+        return MethodType(state, name) if name in state.methods else None
+
+
+def _slot(builder: Any, pointer: Any, offset: Any) -> Any:
+    index = INT(offset) if isinstance(offset, int) else offset
+    return builder.gep(builder.bitcast(pointer, DOUBLE.as_pointer()), [index])
+
+
+def set_apart(access: Any, group: str) -> Any:
+    """Tell LLVM that a load or store never meets one from another group.
+
+    Without this, `s.w[j] += s.rate * x` might overwrite `s.rate`, and cannot be vectorised.
+    """
+    node = access.module.add_metadata
+    kind = node([group, node(["nncontrol"]), INT(0)])
+    access.set_metadata("tbaa", node([kind, kind, INT(0)]))
+    return access
+
+
+def _whole(builder: Any, pointer: Any, offset: int) -> Any:
+    return builder.fptosi(set_apart(builder.load(_slot(builder, pointer, offset)), "number"), INT)
+
+
+def _array(context: Any, builder: Any, kind: Any, field: Field, pointer: Any) -> Any:
+    data = _slot(builder, pointer, field.offset)
+    shape = [INT(size) for size in field.shape]
+    if field.kind == "buffer":
+        shape.insert(0, _whole(builder, data, 1))
+        data = _slot(builder, data, _whole(builder, data, 0))
+    elif field.spares:
+        copy = _whole(builder, pointer, field.cursor)
+        data = _slot(builder, data, builder.mul(copy, INT(field.count)))
+    strides = np.empty((1, *field.shape)).strides[-len(shape) :]
+    array = make_array(kind)(context, builder)
+    data = builder.bitcast(data, array.data.type)
+    populate_array(array, data, shape, [INT(stride) for stride in strides], INT(8), None)
+    return array
+
+
+@imputils.lower_getattr_generic(StateType)
+def _get(context: Any, builder: Any, state: StateType, pointer: Any, name: str) -> Any:
+    if name not in state.fields:
+        return pointer
+    field, kind = state.fields[name], state.attributes[name]
+    if field.layout:
+        return builder.bitcast(_slot(builder, pointer, field.offset), pointer.type)
+    if field.kind == "text":
+        return context.get_dummy_value()
+    if field.kind in SCALARS:
+        value = builder.load(_slot(builder, pointer, field.offset))
+        set_apart(value, "number")
+        return context.cast(builder, value, types.float64, kind)
+    return _array(context, builder, kind, field, pointer)._getvalue()
+
+
+@imputils.lower_builtin(MethodType, MethodType, types.VarArg(types.Any))
+def _call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    method, *rest = signature.args
+    plain = signature.return_type(method.state, *rest)
+    result = context.get_function(method.function, plain)(builder, args)
+    return imputils.impl_ret_new_ref(context, builder, signature.return_type, result)
+
+
+def _broadcast(array: Any, value: Any) -> None:
+    array[...] = value
+
+
+def _copy(array: Any, value: Any) -> None:
+    """The usual case of `_broadcast`, which takes numba seconds to compile."""
+    if array.shape != value.shape:
+        raise ValueError("the shapes differ")
+    for place in np.ndindex(array.shape):
+        array[place] = value[place]
+
+
+def _set_array(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    (state, name, given), (pointer, _, value) = signature.args, args
+    field, kind = state.fields[name.literal_value], state.attributes[name.literal_value]
+    is_new = cgutils.true_bit
+    if given == kind:  # `s.w += x` ends by assigning the array to itself
+        old = _array(context, builder, kind, field, pointer)
+        new = make_array(kind)(context, builder, value)
+        is_new = builder.or_(
+            builder.icmp_unsigned("!=", new.data, old.data),
+            builder.icmp_unsigned("!=", new.nitems, old.nitems),
+        )
+    with builder.if_then(is_new):
+        if field.spares:
+            turn = builder.srem(_whole(builder, pointer, field.cursor), INT(field.spares))
+            cursor = builder.sitofp(builder.add(turn, INT(1)), DOUBLE)
+            set_apart(builder.store(cursor, _slot(builder, pointer, field.cursor)), "number")
+        target = _array(context, builder, kind, field, pointer)._getvalue()
+        fill = _copy if getattr(given, "ndim", None) == kind.ndim else _broadcast
+        context.compile_internal(builder, fill, types.none(kind, given), (target, value))
+
+
+def _set_number(context: Any, builder: Any, signature: Any, args: Any) -> None:
+    (state, name, given), (pointer, _, value) = signature.args, args
+    number = context.cast(builder, value, given, types.float64)
+    place = _slot(builder, pointer, state.fields[name.literal_value].offset)
+    set_apart(builder.store(number, place), "number")
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def assign(typing: Any, state: Any, name: Any, value: Any) -> Any:
+    """`s.name = value`. Numba's own form would cut a float down to fit a whole number."""
+    if not isinstance(state, StateType) or not isinstance(name, types.StringLiteral):
+        return None
+    field = state.fields.get(name.literal_value)
+    if field is None or "fixed" in field.marks or field.kind in ("nested", "object"):
+        raise errors.TypingError(f"{name.literal_value!r} cannot be assigned")
+    kind, given = state.attributes[name.literal_value], types.unliteral(value)
+    if field.kind not in SCALARS:
+        return types.none(state, name, given), _set_array
+    if not isinstance(given, types.Float | types.Integer | types.Boolean):
+        raise errors.TypingError(f"{name.literal_value!r} is a number, and is given {given}")
+    if kind != types.float64 and type(given) is not type(kind):
+        raise NeedsFloat(f"{state.path}.{name.literal_value}")
+    return types.none(state, name, given), _set_number
+
+
+def settle(builder: Any, layout: Layout, pointer: Any) -> None:
+    """Emit the code that moves each reassigned array home, at the end of a step."""
+    for _, field, _ in layout.walk():
+        if field.spares:
+            copy = _whole(builder, pointer, field.cursor)
+            home = _slot(builder, pointer, field.offset)
+            with builder.if_then(builder.icmp_signed("!=", copy, INT(0))):
+                current = _slot(builder, home, builder.mul(copy, INT(field.count)))
+                cgutils.raw_memcpy(builder, home, current, INT(field.count), 8)
+                builder.store(DOUBLE(0), _slot(builder, pointer, field.cursor))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def call(typing: Any, s: Any, kernel: Any, state: Any, io: Any) -> Any:
+    """Call the kernel at an address, on two places counted from `s`. True if it succeeded."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer, address, *places = args
+        pointers = [_slot(builder, pointer, builder.fptosi(place, INT)) for place in places]
+        kind = ir.FunctionType(INT, [place.type for place in pointers])
+        function = builder.inttoptr(builder.fptosi(address, INT), kind.as_pointer())
+        return builder.icmp_signed("==", builder.call(function, pointers), INT(1))
+
+    return types.boolean(s, types.float64, types.float64, types.float64), emit

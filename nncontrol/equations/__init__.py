@@ -1,0 +1,1 @@
+"""Typed text to plant equations and signals."""

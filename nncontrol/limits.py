@@ -1,0 +1,21 @@
+"""Stated limits on the size of a problem, well above real use. Past one, input is refused."""
+
+from nncontrol.errors import InputError
+
+SAMPLES = 20_000_000
+STATES = 200
+DEAD_TIME_SAMPLES = 100_000
+STATE_NUMBERS = 10_000_000
+LOGGED_NUMBERS = 200_000_000
+EQUATION_CHARACTERS = 20_000
+FILE_BYTES = 5_000_000
+
+# Weight histories are thinned to stay within both.
+SNAPSHOTS = 2_001
+SNAPSHOT_NUMBERS = 4_000_000
+
+
+def check(amount: float, limit: int, what: str, key: str = "") -> None:
+    """Refuse an amount above its limit."""
+    if not amount <= limit:
+        raise InputError(f"{amount:,.0f} {what} is more than the limit of {limit:,}.", key)

@@ -1,0 +1,1 @@
+"""Network layers and learning rules, shared by every learner."""

@@ -1,0 +1,1 @@
+"""Scenarios: what a file or a Python call describes, and the runs that it gives."""

@@ -1,0 +1,1 @@
+"""The built-in plants, one a file. A file's name is its `type`."""
