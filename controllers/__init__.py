@@ -1,1 +1,10 @@
-"""The built-in control laws, one a file. A file's name is its `type`."""
+"""The built-in control laws, one a file. A file's name is its `type` in a scenario."""
+
+from typing import Any
+
+from nncontrol import catalogue
+
+
+def __getattr__(name: str) -> Any:
+    """`from nncontrol.controllers import PID`, with no list to keep up."""
+    return catalogue.class_named("controllers", name)

@@ -4,35 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from nncontrol.blocks.marks import Array, Component, State
+from nncontrol.blocks.io import IO
 from nncontrol.blocks.settings import Settings
+from nncontrol.blocks.state import State
 
 if TYPE_CHECKING:
     from nncontrol.blocks.loop import Loop
-
-
-class IO(Component):
-    """What a block sees at one sample. It writes `u`; the rest is read-only."""
-
-    k: int
-    t: float
-    dt: float
-    r: Array
-    """The references."""
-    y_ref: Array
-    """The reference model's outputs, or `r` where the scenario has no reference model."""
-    y: Array
-    """The measured outputs."""
-    sensors: Array
-    """The further sensors that the plant's `measure` names."""
-    u: Array
-    """The input that the controller asks for. It keeps its value until it is written."""
-    u_last: Array
-    """The last input, after the limits and the rate limit."""
-    r_derivative: Array
-    """`[n, channel]`: the n-th derivative of r, zero at jumps. See `Loop.ask`."""
-    r_ahead: Array
-    """`[j, channel]`: r, j samples from now. See `Loop.ask`."""
 
 
 class Block(Settings):

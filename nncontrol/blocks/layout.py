@@ -15,23 +15,14 @@ from typing import Any, Literal
 import numpy as np
 
 from nncontrol.blocks.block import Block
-from nncontrol.blocks.marks import Component, marks_of
 from nncontrol.blocks.settings import Settings
+from nncontrol.blocks.state import Component, Started, marks_of
 
 Kind = Literal["float", "int", "bool", "text", "array", "indices", "buffer", "nested", "object"]
 
-# In Python, `old = s.w; s.w = new` leaves `old` as it was. To keep that meaning, an array that
-# is assigned as a whole takes turns among spare copies, and moves home after the step.
+# In Python, `old = s.w; s.w = new` leaves `old` as it was. To keep that meaning in compiled
+# code, an array assigned as a whole takes turns among spare copies, and moves home after the step.
 SPARES = 3
-
-
-@dataclass(frozen=True)
-class Started:
-    """A block with its starting values. `constants` names those that `step` may not change."""
-
-    owner: type
-    values: dict[str, Any]
-    constants: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -71,6 +62,7 @@ class Layout:
         if isinstance(source, Component):
             source = Started(type(source), vars(source))
         self.owner = source.owner
+        self.block = source.block
         self.values = source.values
         self.methods = methods_of(source.owner)
         self.fields: dict[str, Field] = {}

@@ -6,6 +6,7 @@ import numpy as np
 import pydantic
 from pydantic_core import ErrorDetails
 
+from nncontrol.blocks.state import Array
 from nncontrol.errors import InputError, brief, suggestion
 
 
@@ -17,7 +18,6 @@ class Settings(pydantic.BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         arbitrary_types_allowed=True,
-        use_attribute_docstrings=False,
         defer_build=True,
     )
 
@@ -57,3 +57,14 @@ def _explain(errors: list[ErrorDetails]) -> InputError:
         return InputError(f"this key is required. Add `{key} = ...`.", key)
     reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
     return InputError(f"{brief(error['input'])} is not allowed: {reason}.", key)
+
+
+def per_channel(value: Any, channels: int, key: str) -> Array:
+    """A setting that is one number for all channels, or a list with one for each."""
+    if np.ndim(value) and np.shape(value) != (channels,):
+        raise InputError(
+            f"{brief(value)} has {len(value)} entries for {channels} channel(s). "
+            "Give one number, or one for each channel.",
+            key,
+        )
+    return np.full(channels, value, dtype=np.float64)

@@ -1,6 +1,7 @@
 """The `s` that Python sees: names for the places in a flat vector."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Iterator
 from types import MethodType
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from nncontrol import limits
 from nncontrol.blocks.layout import Field, Layout
-from nncontrol.blocks.marks import Array
+from nncontrol.blocks.state import Array
 from nncontrol.errors import suggestion
 
 
@@ -29,7 +30,7 @@ class StateView:
                 names[name] = StateView(field.layout, memory, base + field.offset)
             elif field.kind in ("text", "object"):
                 names[name] = layout.values[name]
-            elif field.kind in ("array", "indices") and not field.spares:
+            elif field.kind in ("array", "indices") and "fixed" not in field.marks:
                 names[name] = _array(memory, base + field.offset, field.shape, field)
 
     @property  # type: ignore[misc]
@@ -44,12 +45,11 @@ class StateView:
                 return _class_attribute(self, name)
             raise AttributeError(self._unknown(name))
         memory, place = self._memory, self._base + field.offset
-        if field.kind == "buffer":
-            shape = (int(memory[place + 1]), *field.shape)
-            return _array(memory, place + int(memory[place]), shape, field)
-        if field.spares:
-            copy = int(memory[self._base + field.cursor])
-            return _array(memory, place + copy * field.count, field.shape, field)
+        if field.kind not in ("float", "int", "bool"):
+            shape = field.shape
+            if field.kind == "buffer":
+                place, shape = place + int(memory[place]), (int(memory[place + 1]), *shape)
+            return _array(memory, place, shape, field)
         value = memory[place]
         if field.kind == "bool" and value in (0, 1):
             return bool(value)
@@ -73,11 +73,10 @@ class StateView:
             raise TypeError(f"{name!r} holds numbers, and cannot be set to None.")
         elif field.kind in ("float", "int", "bool"):
             self._memory[self._base + field.offset] = value
-        else:
-            if field.spares and not _same_array(value, getattr(self, name)):
-                cursor = self._base + field.cursor
-                self._memory[cursor] = self._memory[cursor] % field.spares + 1
-            getattr(self, name)[...] = value
+        elif value is not (current := getattr(self, name)):
+            if field.spares and current.base is None:  # lent by `stepper`; others may hold it
+                vars(self)[name] = current = np.empty(field.shape)
+            current[...] = value
 
     def _unknown(self, name: str) -> str:
         layout = self._layout
@@ -92,12 +91,10 @@ def _class_attribute(view: StateView, name: str) -> Any:
 def _array(memory: Array, place: int, shape: tuple[int, ...], field: Field) -> Any:
     dtype = np.int64 if field.kind == "indices" else np.float64
     array = np.ndarray(shape, dtype, memory, place * memory.itemsize)
-    array.flags.writeable = "fixed" not in field.marks
+    if "fixed" in field.marks:
+        array = array.copy()  # so that `history.append(io.y)` keeps this sample's value
+        array.flags.writeable = False
     return array
-
-
-def _same_array(value: Any, current: Array) -> bool:
-    return bool(getattr(value, "__array_interface__", None) == current.__array_interface__)
 
 
 def allocate(layout: Layout) -> StateView:
@@ -131,16 +128,45 @@ def lend(view: StateView, name: str, rows: Array) -> None:
     view._memory[place : place + 2] = distance, len(rows)
 
 
+def views_in(view: StateView) -> Iterator[StateView]:
+    """A view, and those nested in it at any depth."""
+    yield view
+    for name, field in view._layout.fields.items():
+        if field.layout:
+            yield from views_in(getattr(view, name))
+
+
 def stepper(view: StateView) -> Callable[[StateView], None]:
-    """The view's `step` as Python runs it, which then moves each reassigned array home."""
-    memory, base = view._memory, view._base
-    reassigned = [field for _, field, _ in view._layout.walk(base=base) if field.spares]
+    """The view's `step` as Python runs it.
+
+    An array that is assigned as a whole is an ordinary one while the step lasts, so that its
+    old value stays with whoever holds it.
+    """
+    reassigned = [
+        (vars(inner), name, getattr(inner, name))
+        for inner in views_in(view)
+        for name, field in inner._layout.fields.items()
+        if field.spares
+    ]
 
     def step(io: StateView) -> None:
-        view.step(io)
-        for field in reassigned:
-            home, current = field.offset, field.offset + int(memory[field.cursor]) * field.count
-            memory[home : home + field.count] = memory[current : current + field.count]
-            memory[field.cursor] = 0
+        for names, name, home in reassigned:
+            names[name] = home.copy()
+        try:
+            view.step(io)
+        finally:
+            for names, name, home in reassigned:
+                home[...], names[name] = names[name], home
 
     return step
+
+
+def duplicate(view: StateView) -> StateView:
+    """An independent copy of a whole state, Python objects included."""
+    twin = StateView(view._layout, view._memory.copy(), view._base)
+    copied: dict[int, Any] = {}
+    for old, new in zip(views_in(view), views_in(twin), strict=True):
+        for name, field in old._layout.fields.items():
+            if field.kind == "object" and "fixed" not in field.marks:
+                vars(new)[name] = copy.deepcopy(getattr(old, name), copied)
+    return twin

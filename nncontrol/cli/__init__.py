@@ -1,0 +1,109 @@
+"""The `nncontrol` command: a thin front on the Python API.
+
+Each command imports what it needs when it runs, so that `--help` is quick.
+"""
+
+import contextlib
+import sys
+from importlib import resources
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nncontrol.cli.terminal import console, parse_overrides, reporting_errors
+from nncontrol.errors import InputError
+
+app = typer.Typer(
+    help="Simulate neural control systems. To begin: nncontrol run heater",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def run(
+    scenario: Annotated[str, typer.Argument(help="A scenario file, or a built-in name.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write figures and CSV files here.")
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Replace a value, as in plant.params.K=2."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")] = False,
+    as_python: Annotated[
+        bool, typer.Option("--no-compile", help="Run laws as plain Python, for a debugger.")
+    ] = False,
+) -> None:
+    """Run each controller, and compare their tracking and stability.
+
+    Exit status: 0 done, 1 a requirement failed, 2 bad input, 3 an error in Python code.
+    """
+    import nncontrol
+    from nncontrol.report import summary, table
+
+    # A law's own prints must not end up in the JSON.
+    with reporting_errors(), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+        loaded = nncontrol.load(scenario, parse_overrides(overrides or []))
+        runs = loaded.simulate(compiled=not as_python)
+        results = summary.summary(runs, loaded.title)
+    if as_json:
+        print(summary.as_json(results), flush=True)
+    else:
+        console().print(table.comparison(runs, loaded.title))
+    if out:
+        import matplotlib
+
+        matplotlib.use("Agg")
+        with reporting_errors():
+            written = nncontrol.save(runs, out, loaded.title)
+        print(f"Wrote {len(written)} files to {out}", file=sys.stderr)
+    if not all(check.passed for run in runs.values() for check in run.requirements):
+        raise typer.Exit(1)
+
+
+@app.command("list")
+def list_entries() -> None:
+    """List the built-in controllers, identifiers, plants and scenarios."""
+    from nncontrol.cli.entries import listing
+
+    with reporting_errors():
+        console().print(listing())
+
+
+@app.command()
+def show(name: Annotated[str, typer.Argument(help="A name that `list` gives.")]) -> None:
+    """Show an entry's equations and settings. A scenario is shown as its file."""
+    from nncontrol.cli.entries import print_entry
+
+    with reporting_errors():
+        print_entry(name)
+
+
+@app.command()
+def new(
+    file: Annotated[
+        Path | None, typer.Argument(help="Where to write it. Else it is printed.")
+    ] = None,
+) -> None:
+    """Make a commented scenario file to start from."""
+    text = resources.files(__name__).joinpath("starter.toml").read_text(encoding="utf-8")
+    if file is None:
+        print(text, end="")
+        return
+    with reporting_errors():
+        try:
+            with file.open("x", encoding="utf-8") as opened:
+                opened.write(text)
+        except OSError as error:
+            raise InputError(f"it was not written: {error.strerror}.", file=str(file)) from None
+    print(f"Wrote {file}. Edit it, then: nncontrol run {file}")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    app(prog_name="nncontrol")

@@ -38,7 +38,11 @@ def _rewritten(function: Any, block: Any, statement: Any) -> list[Any]:
         name, result = (block.scope.redefine(label, place) for label in ("$name", "$result"))
         call = _call(block, assign, [statement.target, name, value], result, place)
         return [ir.Assign(ir.Const(statement.attr, place), name, place), *call]
-    if isinstance(value, ir.Expr) and value.op == "binop" and value.fn is operator.pow:
+    if not isinstance(value, ir.Expr):
+        return [statement]
+    if value.op == "static_getitem" and isinstance(value.index, str):  # p["K"] is p.K
+        statement.value = ir.Expr.getattr(value.value, value.index, place)
+    if value.op == "binop" and value.fn is operator.pow:
         exponent = guard(find_const, function, value.rhs)
         if type(exponent) is not int or exponent < 0:
             return _call(block, power, [value.lhs, value.rhs], statement.target, place)

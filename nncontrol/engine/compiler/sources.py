@@ -69,7 +69,15 @@ class Sources:
         if isinstance(value, Layout):
             methods = [(key, self._numbers.get(method)) for key, method in value.methods.items()]
             return methods, [
-                (key, f.kind, f.shape, f.spares, f.text, "fixed" in f.marks, self._describe(f.layout))
+                (
+                    key,
+                    f.kind,
+                    f.shape,
+                    f.spares,
+                    f.text,
+                    "fixed" in f.marks,
+                    self._describe(f.layout),
+                )
                 for key, f in value.fields.items()
             ]
         if isinstance(value, tuple):

@@ -1,5 +1,6 @@
-"""Marks that a block puts on its state: learned, logged, fixed, and two kinds of storage."""
+"""What state is made of, and the marks that a block puts on it."""
 
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +18,29 @@ class Component:
     Its attributes are its state. It is an ordinary object on its own; returned from a block's
     `start`, it is compiled with that block, methods and all.
     """
+
+
+@dataclass(frozen=True)
+class Started:
+    """A block with its starting values. `constants` names those that `step` may not change."""
+
+    owner: type
+    values: dict[str, Any]
+    constants: frozenset[str] = frozenset()
+    block: Any = None
+
+    def settings(self) -> dict[str, Any]:
+        """The block's settings as plain values, with the defaults that `start` derived."""
+        found = {}
+        for key, given in self.block:
+            value = self.values.get(key, given)
+            if isinstance(value, Started):
+                found[key] = value.settings()
+            elif isinstance(value, np.ndarray | np.number | float):
+                found[key] = np.squeeze(value).tolist()
+            elif key != "log":
+                found[key] = value
+        return found
 
 
 class MarkedArray(np.ndarray[Any, Any]):

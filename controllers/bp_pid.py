@@ -1,0 +1,74 @@
+"""A PID whose gains come from a BP network."""
+
+import math
+from typing import Any
+
+import numpy as np
+from nncontrol.controllers.pid import PID
+from pydantic import Field
+
+from nncontrol import IO, BPIdentifier, Controller, Identifier, Loop, State, fixed, logged
+from nncontrol.design import GAIN_BOUND, GainTeacher, design_pid
+from nncontrol.networks import BPNetwork
+from nncontrol.networks.rules import clip, dot, starting_weights
+
+LOG_BOUND = math.log(GAIN_BOUND)
+
+
+class BPPID(Controller):
+    """A BP network sets a PID's three gains at every sample.
+
+        n = N(r, y, e)      (kp, ki, kd) = designed gains · 8^tanh(n)
+
+    The output weights start at zero, so it starts as the designed PID. Back-propagation descends
+    on the distance from that PID's nominal response (see `GainTeacher`). The plant's part of the
+    chain rule is the identifier's Jacobian, as a multiple of the nominal plant's, held within 1/2
+    to 2 because a closed loop says little about it. Since the network sees r and y, it can learn
+    other gains for other levels. After Liu Jinkun, Advanced PID Control MATLAB Simulation.
+    """
+
+    rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
+    momentum: float = Field(0.05, ge=0, lt=1, description="Share of the last change kept.")
+    hidden: int = Field(8, ge=1, le=1000, description="Hidden nodes.")
+    identifier: str | Identifier = Field(
+        default_factory=BPIdentifier, description="One of the scenario's identifiers, by name."
+    )
+
+    def start(self, loop: Loop) -> dict[str, Any]:
+        loop.require_single_loop()
+        tuning = design_pid(loop)
+        gains = [tuning.kp[0], tuning.ki[0], tuning.kd[0]]
+        low, high = loop.reference_range(0)
+        return {
+            "net": BPNetwork(
+                starting_weights(loop.rng, 3, self.hidden), np.zeros((self.hidden + 1, 3))
+            ),
+            "pid": PID(),
+            "identifier": loop.identifier(self.identifier),
+            "teacher": GainTeacher(loop, tuning),
+            "gains": logged(gains),
+            "delta": np.zeros(3),
+            "designed": fixed(gains),
+            "nominal_jacobian": fixed(loop.nominal.first_response()),
+            "middle": fixed((low[0] + high[0]) / 2),
+            "per_span": fixed(1 / loop.y_span[0]),
+        }
+
+    def step(s: State, io: IO) -> None:
+        net, pid, teacher = s.net, s.pid, s.teacher
+        r = (io.r[0] - s.middle) * s.per_span
+        y = clip((io.y[0] - s.middle) * s.per_span, -1.0, 1.0)
+        n = net.forward((r, y, r - y))
+
+        teacher.observe(io)
+        jacobian = clip(s.identifier.jacobian[0, 0] / s.nominal_jacobian, 0.5, 2.0)
+        for j in range(3):
+            share = np.tanh(n[j])
+            s.gains[j] = s.designed[j] * np.exp(LOG_BOUND * share)
+            s.delta[j] = teacher.step[j] * jacobian * (1 - share**2) / LOG_BOUND
+        net.backward(s.delta)
+        net.learn(s.rate / dot(net.output.x, net.output.x), s.momentum)
+
+        pid.kp[0], pid.ki[0], pid.kd[0] = s.gains[0], s.gains[1], s.gains[2]
+        pid.step(io)
+        teacher.advance(io, pid.withheld[0], s.gains[1] / s.designed[1])

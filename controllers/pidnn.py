@@ -1,0 +1,51 @@
+"""Shu's PID neural network."""
+
+from typing import Any
+
+from pydantic import Field
+
+from nncontrol import IO, Controller, Loop, State, fixed
+from nncontrol.design import GAIN_BOUND, GainTeacher, design_pid
+from nncontrol.networks import PIDNetwork
+from nncontrol.networks.pid import D, I, P
+from nncontrol.networks.rules import clip, scaled_within
+
+
+class PIDNN(Controller):
+    """A 2-3-1 network of proportional, integral and derivative neurons, trained online.
+
+        net = w·(r, y)      q = (net_P, ∫net_I dt, d net_D/dt)      u = v·q
+
+    It starts as the designed PID, and descends on its distance from that PID's nominal response
+    (see `GainTeacher`). The P and D neurons learn their output weights and their weights on r.
+    The I neuron learns its two input weights as one, so no offset can arise. Anti-windup takes
+    the place of the neurons' limits of ±1. After Shu Huailin, PID Neural Network and Its Control
+    Systems (2006).
+    """
+
+    rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
+
+    def start(self, loop: Loop) -> dict[str, Any]:
+        loop.require_single_loop()
+        tuning = design_pid(loop)
+        gains = [tuning.kp[0], tuning.ki[0], tuning.kd[0]]
+        return {
+            "net": PIDNetwork(gains, tuning.filter_time[0], loop.dt),
+            "teacher": GainTeacher(loop, tuning),
+            "designed": fixed(gains),
+            "u0": fixed(loop.u_start[0]),
+            "y0": fixed(loop.y_start[0]),
+        }
+
+    def step(s: State, io: IO) -> None:
+        net, teacher, w, v = s.net, s.teacher, s.net.w, s.net.v
+        teacher.observe(io)
+        for j in (P, D):
+            v[j] = scaled_within(v[j], s.rate * teacher.step[j], s.designed[j], GAIN_BOUND)
+            w[j, 0] = clip(w[j, 0] + 0.1 * s.rate * teacher.weight_step[j], 0.0, 1.0)
+        w[I, 0] = scaled_within(w[I, 0], s.rate * teacher.step[I], 1.0, GAIN_BOUND)
+        w[I, 1] = -w[I, 0]
+
+        low, high = io.u_min[0] - s.u0, io.u_max[0] - s.u0
+        io.u[0] = s.u0 + net.forward(io.r[0] - s.y0, io.y[0] - s.y0, low, high)
+        teacher.advance(io, net.withheld, w[I, 0])

@@ -1,0 +1,3 @@
+from nncontrol.cli import main
+
+main()

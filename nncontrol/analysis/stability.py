@@ -1,0 +1,86 @@
+"""Gives a run its stability verdict, from the strongest evidence that there is."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from nncontrol.analysis.linear_loop import judge_linear
+from nncontrol.analysis.metrics import saturated
+from nncontrol.analysis.observed import observe, stopped
+from nncontrol.analysis.verdict import WORST_FIRST, Stability
+from nncontrol.engine.probe import LinearLaw, Probe
+from nncontrol.engine.record import Record
+from nncontrol.engine.simulation import Simulation
+
+LARGEST_LAW, LARGEST_DEAD_TIME = 300, 1_500
+"""Numbers of state and samples, beyond which poles take too long and the loop is observed."""
+
+
+def judge(simulation: Simulation, record: Record) -> Stability:
+    linear = _linear_verdict(simulation, record)
+    if record.stop:
+        found = stopped(record.stop)
+        if linear and linear.verdict == "unstable":
+            return replace(linear, reason=f"{linear.reason} {found.reason}")
+        return found
+    if linear is None:
+        return observe(simulation, record)
+    experiment = simulation.experiment
+    if not experiment.hardware.is_limited:
+        return linear
+    # Limits can hold a locally stable loop in a cycle, and an unstable one too.
+    demand = record.signals["u_demand"]
+    if saturated(experiment, record).any() or (demand != record.u).any():
+        seen = observe(simulation, record)
+        if seen.verdict == "oscillating" or (seen.verdict, linear.verdict) == (
+            "unstable",
+            "stable",
+        ):
+            reason = (
+                f"{seen.reason} Within its limits: {linear.reason[0].lower()}{linear.reason[1:]}"
+            )
+            return replace(linear, verdict=seen.verdict, reason=reason, basis="observed")
+    return replace(linear, basis="local", reason=f"{linear.reason[:-1]}, while within its limits.")
+
+
+def _linear_verdict(simulation: Simulation, record: Record) -> Stability | None:
+    """The worst of the verdicts for each set of parameters, if the loop is linear."""
+    experiment, plant = simulation.experiment, simulation.experiment.plant
+    hardware = experiment.hardware
+    is_plain = plant.is_linear and not hardware.distorts_input and not hardware.output_quantum.any()
+    dead_time = (experiment.longest_delay + hardware.computing_delay) * len(plant.u_start)
+    law = _linear_law(simulation, record) if is_plain and dead_time <= LARGEST_DEAD_TIME else None
+    if law is None:
+        return None
+    verdicts = []
+    for k, params in experiment.stretches.items():
+        model = plant.exact(params, experiment.loop_delays(params))
+        if not np.isfinite(model.sampled.phi).all():
+            return None
+        found = judge_linear(model, law)
+        if len(experiment.stretches) > 1:
+            since = f"From t = {experiment.t[k]:g}, {found.reason[0].lower()}{found.reason[1:]}"
+            found = replace(found, reason=since)
+        verdicts.append(found)
+    return min(verdicts, key=_severity)
+
+
+def _severity(found: Stability) -> tuple[int, float]:
+    room = abs(np.log(found.gain_margin)) if found.gain_margin else np.inf
+    return WORST_FIRST.index(found.verdict), room
+
+
+def _linear_law(simulation: Simulation, record: Record) -> LinearLaw | None:
+    cast = simulation.cast
+    if "controller" not in cast.blocks or not simulation.parts[-2].is_pure:
+        return None
+    probe = Probe(cast.blocks["controller"], cast.io)
+    if probe.has_weights or probe.size > LARGEST_LAW:
+        return None
+    size = float(np.abs(np.append(simulation.experiment.r, record.y[:100])).max()) or 1.0
+    try:
+        slopes = probe.slopes(size)
+        samples = np.linspace(0, simulation.experiment.steps - 1, 5).astype(int).tolist()
+        return probe.law(slopes) if probe.is_linear(slopes, size, samples) else None
+    except Exception:  # it rejects states that the run never reached, so it is not linear
+        return None

@@ -1,0 +1,126 @@
+"""What a block may know about the loop when it starts."""
+
+import keyword
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from nncontrol import limits
+from nncontrol.blocks.block import Block, Identifier
+from nncontrol.blocks.io import IO
+from nncontrol.blocks.linear import Delays, LinearModel
+from nncontrol.blocks.state import Array, Started, indices
+from nncontrol.errors import InputError, located, suggestion
+
+
+@dataclass
+class Asked:
+    """What the blocks of a run have asked to know about the reference."""
+
+    derivatives: int = 0
+    preview: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """A designer's knowledge of the loop. Arrays have an entry for each channel."""
+
+    dt: float
+    steps: int
+    inputs: int
+    outputs: int
+    sensors: int
+    continuous: bool
+    order: int
+    """The nominal plant's number of states."""
+    delays: Delays
+    """Its dead times, with the computing delay."""
+    low: Array
+    high: Array
+    """The inputs' limits, infinite where there are none."""
+    noise: Array
+    """The standard deviation of the measurement's error, quantisation included."""
+    u_start: Array
+    y_start: Array
+    reference_range: Callable[[int], tuple[Array, Array]]
+    """The least and greatest values of the reference's n-th derivative."""
+    linearisations: Callable[[], Sequence[LinearModel]]
+    """The nominal plant about levels across the reference's range, `nominal` first."""
+    rng: np.random.Generator
+    identifiers: Mapping[str, Identifier] = field(default_factory=dict)
+    asked: Asked = field(default_factory=Asked)
+
+    @property
+    def nominal(self) -> LinearModel:
+        """The nominal plant, linearised at the level where it responds most."""
+        return self.linearisations()[0]
+
+    @property
+    def y_span(self) -> Array:
+        """The width of the range that the outputs start in and are asked to cover, never zero."""
+        low, high = self.reference_range(0)
+        span = np.maximum(high, self.y_start) - np.minimum(low, self.y_start)
+        return np.where(span > 0, span, np.where(high != 0, np.abs(high), 1.0))
+
+    def ask(self, derivatives: int = 0, preview: int = 0) -> None:
+        """Have `io.r_derivative` filled up to an order, or `io.r_ahead` for some samples."""
+        limits.check(derivatives, 8, "derivatives of the reference")
+        limits.check(preview, limits.DEAD_TIME_SAMPLES, "samples of preview")
+        self.asked.derivatives = max(self.asked.derivatives, derivatives)
+        self.asked.preview = max(self.asked.preview, preview)
+
+    def require_single_loop(self) -> None:
+        """Refuse a plant with several inputs or outputs."""
+        if (self.inputs, self.outputs) != (1, 1):
+            raise InputError(
+                f"this controller needs one input and one output, and the plant has "
+                f'{self.inputs} and {self.outputs}. Use type = "pid" or a law of your own.'
+            )
+
+    def identifier(self, choice: str | Identifier) -> Identifier:
+        """The scenario's identifier of this name, or the identifier given."""
+        if not isinstance(choice, str):
+            return choice
+        if choice not in self.identifiers:
+            hint = suggestion(choice, self.identifiers)
+            raise InputError(f"there is no [identifiers.{choice}]. {hint}", "identifier")
+        return self.identifiers[choice]
+
+    def new_io(self) -> IO:
+        """Signals for a law inside another one. Start that law first, so that it can `ask`."""
+        asked = self.asked
+        return IO(
+            self.dt, self.u_start, self.outputs, self.sensors, asked.derivatives, asked.preview
+        )
+
+    def start(self, block: Block) -> Started:
+        """A block with its state. Blocks that `start` returns are started in turn."""
+        state = block.start(self)
+        if not isinstance(state, dict):
+            raise InputError(f"`start` must return a dict of state by name, not {state!r}.")
+        if isinstance(block, Identifier):
+            shape = self.outputs, self.inputs
+            state = {"y_model": self.y_start.copy(), "jacobian": np.zeros(shape), **state}
+        settings = {key: _as_constant(value) for key, value in block if key != "log"}
+        values = settings | state
+        for key, value in values.items():
+            if not key.isidentifier() or keyword.iskeyword(key) or key in ("step", "start"):
+                raise InputError(f"{key!r} cannot be the name of state. Choose another.")
+            if isinstance(value, Block):
+                with located(key):
+                    values[key] = self.start(value)
+        return Started(type(block), values, frozenset(settings.keys() - state.keys()), block)
+
+
+def _as_constant(setting: Any) -> Any:
+    """A list of numbers as an array, which the compiler can take."""
+    if isinstance(setting, list | tuple):
+        try:
+            array = np.array(setting)
+        except ValueError:  # rows of different lengths
+            return setting
+        if array.dtype.kind in "if":
+            return indices(array) if array.dtype.kind == "i" else array
+    return setting

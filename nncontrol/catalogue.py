@@ -1,0 +1,61 @@
+"""Finds controllers, identifiers, plants and scenarios by name, through entry points.
+
+In the group `nncontrol.controllers`, and likewise for the other kinds, an entry point names either
+one entry (`mine = "my_package.laws:MyLaw"`), or a package in which each file is an entry.
+"""
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable
+from importlib import metadata, resources
+from typing import Any
+
+from nncontrol.errors import InputError, suggestion
+
+KINDS = ("controllers", "identifiers", "plants", "scenarios")
+
+
+@functools.cache
+def entries(kind: str) -> dict[str, Callable[[], Any]]:
+    """Each name of a kind, with a function that loads it: a class, a `Plant` or a file."""
+    found: dict[str, Callable[[], Any]] = {}
+    for point in metadata.entry_points(group=f"nncontrol.{kind}"):
+        if point.attr:
+            found[point.name] = point.load
+            continue
+        for file in resources.files(point.module).iterdir():
+            name, _, ending = file.name.partition(".")
+            if kind == "scenarios" and ending == "toml":
+                found[name] = functools.partial(_itself, file)
+            elif kind != "scenarios" and ending == "py" and not name.startswith("_"):
+                found[name] = functools.partial(_defined_in, f"{point.module}.{name}", kind)
+    return dict(sorted(found.items()))
+
+
+def find(kind: str, name: object) -> Any:
+    if not isinstance(name, str) or name not in entries(kind):
+        hint = suggestion(str(name), entries(kind))
+        raise InputError(f"{name!r} is not one of the {kind}. {hint}", "type")
+    return entries(kind)[name]()
+
+
+def class_named(kind: str, name: str) -> Any:
+    """An entry's class, by the class's own name."""
+    for load in entries(kind).values() if name[:1].isupper() else ():
+        if load().__name__ == name:
+            return load()
+    raise AttributeError(f"There is no class {name!r} among the {kind}.")
+
+
+def _itself(file: Any) -> Any:
+    return file
+
+
+def _defined_in(module_name: str, kind: str) -> Any:
+    """A plant's file sets `plant`. A block's file defines one class with a `step`."""
+    module = importlib.import_module(module_name)
+    if kind == "plants":
+        return module.plant
+    classes = [value for value in vars(module).values() if inspect.isclass(value)]
+    return next(c for c in classes if c.__module__ == module_name and hasattr(c, "model_fields"))

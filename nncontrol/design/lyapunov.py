@@ -1,0 +1,91 @@
+"""The linear part of a Lyapunov-based adaptive law, chosen from the nominal plant."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, special
+
+from nncontrol.blocks.linear import LinearModel
+from nncontrol.blocks.loop import Loop
+from nncontrol.blocks.state import Array
+from nncontrol.design.robustness import Frequencies, strain
+from nncontrol.errors import InputError
+
+HIGHEST_DEGREE = 3
+PEAK_SENSITIVITY = 1.8
+FILTER_RATIO = 10
+"""Estimated derivatives are filtered this many times as fast as the error decays."""
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorDynamics:
+    """For a plant y⁽ⁿ⁾ = f + g·u, the error E = (e, e', ...) is made to follow E' = Λ·E."""
+
+    g: float
+    bandwidth: float
+    """Λ has all its poles at -bandwidth."""
+    k: Array
+    """The feedback on E: Λ's last row, negated."""
+    p: Array
+    """The last column of P, where ΛᵀP + PΛ = -Q, scaled so that a rate of 1 is well damped."""
+    sensors: list[int]
+    """For each of y, y', ..., the further sensor that measures it, or -1."""
+    filter_time: float
+
+
+def design_error_dynamics(loop: Loop, bandwidth: float | None = None) -> ErrorDynamics:
+    """By default, the fastest error decay that is robust with the weights adapting at rate 1."""
+    g, sensors = _normal_form(loop.nominal)
+    n = len(sensors)
+    k = special.comb(n, np.arange(n))
+    p = linalg.solve_continuous_lyapunov(np.vstack([np.eye(n)[1:], -k]).T, -np.eye(n))[:, -1]
+    bandwidth = bandwidth or _fastest_robust(loop, g, k, p, sensors)
+    powers = bandwidth ** (n - np.arange(n))
+    filter_time = 1 / (FILTER_RATIO * bandwidth)
+    return ErrorDynamics(g, bandwidth, k * powers, p * powers * bandwidth, sensors, filter_time)
+
+
+def _normal_form(model: LinearModel) -> tuple[float, list[int]]:
+    """g, and the sensors of y's derivatives below the relative degree."""
+    a, b = model.a, model.b.sum(axis=1)
+    if not model.continuous:  # a difference over dt plays the part of the derivative
+        a, b = (a - np.eye(len(a))) / model.dt, b / model.dt
+    row, size, sensors = model.c[0], np.abs(model.c[0]), [-1]
+    while not model.d[0].any() and len(sensors) <= HIGHEST_DEGREE:
+        if abs(row @ b) > 1e-9 * size @ np.abs(b):
+            return float(row @ b), sensors
+        row, size = row @ a, size @ np.abs(a)
+        same = [np.allclose(other, row, rtol=1e-9, atol=0) for other in model.c[1:]]
+        sensors.append(same.index(True) if any(same) else -1)
+    raise InputError(
+        f"this law needs the input to act on the output's first, second or third derivative "
+        f"(a relative degree of 1 to {HIGHEST_DEGREE}). Use a PID-family controller here."
+    )
+
+
+def _fastest_robust(loop: Loop, g: float, k: Array, p: Array, sensors: list[int]) -> float:
+    models, n = loop.linearisations(), len(k)
+    path = Frequencies(models)
+    rates = np.geomspace(1.0, path.slowest, 160)[:, None] / loop.dt
+    slope = (1 - 1 / path.z) / loop.dt
+    estimate = slope / (1 + slope / (FILTER_RATIO * rates))
+    # Near one state, the network is an integrator of E·p.
+    gains = [rates ** (n - i) * (k[i] + p[i] * rates / slope) / g for i in range(n)]
+    estimated = sum(gains[i] * estimate**i for i in range(n) if sensors[i] < 0) + 0 * estimate
+    good = np.ones(len(rates), dtype=bool)
+    for number, model in enumerate(models):
+        plant = model.response(path.z)[:, :, 0].T
+        signal, loop_gain = plant[0], gains[0] * plant[0]
+        for i in range(1, n):
+            signal = signal * estimate if sensors[i] < 0 else plant[1 + sensors[i]]
+            loop_gain = loop_gain + gains[i] * signal
+        good &= path.is_stable(1 + loop_gain, number).astype(bool)
+        good &= path.distance(loop_gain).min(axis=1) >= 1 / PEAK_SENSITIVITY
+        effort = strain(loop, 0, path, estimated, loop_gain, rates[:, 0] ** n / g)
+        good &= effort <= max(1.0, effort[good].min(initial=np.inf))
+    if not good.any():
+        raise InputError(
+            "no feedback of this law's form is robust on the nominal plant. That is usual with an "
+            "inverse response or long dead time; use a PID-family controller, or give `bandwidth`."
+        )
+    return float(rates[good, 0].max())

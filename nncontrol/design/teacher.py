@@ -1,0 +1,102 @@
+"""Tells a learning PID which way to move its gains. The safeguards of all such learners are here.
+
+The textbook rule descends on the tracking error, and so chases what dead time makes unreachable.
+This one descends on the *miss*: the distance from the response that the designed PID gives with
+the nominal plant. An unchanged plant therefore teaches nothing, and a changed one is brought
+back to that response.
+"""
+
+import numpy as np
+
+from nncontrol.blocks.io import IO
+from nncontrol.blocks.loop import Loop
+from nncontrol.blocks.state import Component, fixed
+from nncontrol.design.pid import Tuning
+from nncontrol.engine.linear_plant import LinearPlant
+from nncontrol.networks.pid import D, I, P, PIDNetwork
+from nncontrol.networks.rules import dead_zone
+
+GAIN_BOUND = 8.0
+"""Learned gains stay within this factor of the designed ones."""
+
+
+class LoadFilter(Component):
+    """G/(1 + G·C) for the nominal loop: how a change in u moves y while feedback acts."""
+
+    def __init__(self, loop: Loop, tuning: Tuning) -> None:
+        gains = [tuning.kp[0], tuning.ki[0], tuning.kd[0]]
+        self.plant = LinearPlant(loop.nominal)
+        self.pid = PIDNetwork(gains, tuning.filter_time[0], loop.dt, learns=False)
+        self.y = 0.0
+        self.feedback = 0.0
+        self.u = np.zeros(1)
+
+    def advance(self, load: float) -> None:
+        self.u[0] = load + self.feedback
+        self.plant.advance(self.u)
+        self.y = self.plant.output(0)
+        self.feedback = self.pid.forward(0.0, self.y, -np.inf, np.inf)
+
+    def term(self, neuron: int) -> float:
+        """The designed PID's P, I or D term, applied to the filter's output."""
+        return -self.pid.v[neuron] * self.pid.q[neuron]  # type: ignore[no-any-return]
+
+
+class GainTeacher(Component):
+    """After `observe`, `step` holds the change to make in the logarithms of kp, ki and kd, at a
+    learning rate of 1. `weight_step` holds those for the P and D terms' set-point weights.
+
+    Linear filters commute, so r and y are each passed once through the loop, and the PID's terms
+    of the results give the slopes of y in every gain.
+    """
+
+    def __init__(self, loop: Loop, tuning: Tuning) -> None:
+        self.of_r, self.of_y = LoadFilter(loop, tuning), LoadFilter(loop, tuning)
+        self.of_limits = LoadFilter(loop, tuning)
+        self.origin: float = fixed(loop.y_start[0])
+        self.per_span: float = fixed(1 / loop.y_span[0])
+        self.noise_band: float = fixed(2 * loop.noise[0])
+        self.pace: float = fixed(min(loop.dt / tuning.response_time[0], 0.25))
+        self.withheld = 0.0
+        self.peak, self.asked, self.missed = 0.0, 0.0, 0.0
+        self.miss = 0.0
+        self.slope, self.step = np.zeros(3), np.zeros(3)
+        self.weight_step = np.zeros(3)
+
+    def observe(self, io: IO) -> None:
+        of_r, of_y = self.of_r, self.of_y
+        nominal = self.origin + of_r.term(P) + of_r.term(I) + self.of_limits.y
+        self.miss = miss = dead_zone(nominal - io.y[0], self.noise_band) * self.per_span
+        self.slope[P] = (of_r.term(P) - of_y.term(P)) * self.per_span
+        self.slope[I] = (of_r.term(I) - of_y.term(I)) * self.per_span
+        self.slope[D] = -of_y.term(D) * self.per_span
+
+        # Dividing by the recent peak makes large and small steps teach alike.
+        size = self.slope[P] ** 2 + self.slope[I] ** 2 + self.slope[D] ** 2
+        self.peak = max(size, miss**2, self.peak * (1 - self.pace / 20), 1e-4)
+        push = self.pace * miss / self.peak
+
+        # A load makes any gain look too low. So gains rise only as far as the reference explains
+        # the miss. They can always fall, which ends an oscillation.
+        fading = 1 - self.pace / 2
+        self.asked = max(((io.r[0] - nominal) * self.per_span) ** 2, self.asked * fading, 1e-12)
+        self.missed = max(miss**2, self.missed * fading, 1e-12)
+        trust = min(self.asked / self.missed, 1.0)
+        if miss * (self.slope[P] + self.slope[I] + self.slope[D]) > 0:
+            push *= trust
+        for j in range(3):
+            self.step[j] = push * self.slope[j]
+        self.weight_step[P] = trust * push * of_r.term(P) * self.per_span
+        self.weight_step[D] = trust * push * of_r.term(D) * self.per_span
+
+    def advance(self, io: IO, withheld: float, factor: float) -> None:
+        """Move on, after `io.u` is written. What the limits took away is no fault of the gains.
+
+        `withheld` is the integral's growth that anti-windup refused at this sample, and `factor`
+        how many times the designed gain the integral gain is now.
+        """
+        clipped = io.u[0] - min(max(io.u[0], io.u_min[0]), io.u_max[0])
+        self.withheld += withheld / factor
+        self.of_limits.advance(-self.withheld - clipped / factor)
+        self.of_r.advance(io.r[0] - self.origin)
+        self.of_y.advance(io.y[0] - self.origin)

@@ -1,0 +1,149 @@
+"""Error-controlled integration: a compiled Runge-Kutta on scipy's tableau, and scipy itself."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.integrate import RK45, solve_ivp
+
+from nncontrol.blocks.state import Array, fixed
+from nncontrol.engine.nonlinear_plant import IntegrationFailed, OdePlant, copy
+
+# Dormand and Prince's pair. The last stage is taken at the new state.
+A = np.pad(np.vstack([np.pad(RK45.A, ((0, 0), (0, 1))), RK45.B]), ((0, 0), (0, 1)))
+C = np.append(RK45.C, 1.0)
+E = np.array(RK45.E)
+
+STEP_BUDGET = 20_000
+"""Steps in one sample. A plant that needs more is stiff, and is quicker with scipy."""
+SCIPY_BUDGET = 200_000
+SMALLEST_SHARE = 1e-6
+"""No state's tolerance is based on less than this share of the largest state."""
+FINE_JUMPS, FINE_STEP, CHATTER_STEP = 4, 1e-9, 1e-3
+"""A sample's first jumps are located closely. After that the plant is sticking or sliding, and
+only steps of a set share of the sample can get through."""
+
+
+class AdaptivePlant(OdePlant):
+    """Each state's error is held to `rtol` of its largest size so far, so units do not matter."""
+
+    def __init__(self, *plant: Any, rtol: float, method: str) -> None:
+        super().__init__(*plant)
+        self.rtol = fixed(rtol)
+        self.method = method
+        self.h: float = self.dt
+        self.peak = np.abs(self.x)
+        self.stages = np.zeros((len(C), len(self.x)))
+
+    def integrate(self, t: float, span: float) -> None:
+        done, jumps = 0.0, 0
+        for _ in range(STEP_BUDGET):
+            last = self.h >= (span - done) * 0.999
+            h = span - done if last else self.h
+            error = self.try_step(t + done, h)
+            jump_step = self.dt * (FINE_STEP if jumps < FINE_JUMPS else CHATTER_STEP)
+            if not error <= 1:
+                self.h = h * (max(0.2, 0.9 * error**-0.2) if error > 1 else 0.2)
+                if self.h < 1e-14 * self.dt:
+                    break
+                continue
+            jumped = self.jumped()
+            if jumped and h > jump_step:
+                self.h = max(h / 4, jump_step)
+                continue
+            for i in range(len(self.z)):
+                self.z[i] = self.f.x[i]
+                self.peak[i] = max(self.peak[i], abs(self.z[i]))
+            jumps += jumped
+            if not (jumped or (last and h < self.h)):
+                self.h = h * (2.0 if error < 0.018 else 0.9 * error**-0.2)
+            if last:
+                self.h = min(self.h, self.dt)
+                return
+            done += h
+        raise IntegrationFailed
+
+    def try_step(self, t: float, h: float) -> float:
+        """Leave the new state in `f.x`, and return its error as a share of the tolerance."""
+        f, z, stages = self.f, self.z, self.stages
+        copy(z, f.x)
+        self.slope(t)
+        for i in range(len(z)):
+            stages[0, i] = f.dx[i]
+        for stage in range(1, 7):
+            for i in range(len(z)):
+                total = 0.0
+                for earlier in range(stage):
+                    total += A[stage, earlier] * stages[earlier, i]
+                f.x[i] = z[i] + h * total
+            f.t = t + C[stage] * h
+            f.rates()
+            for i in range(len(z)):
+                stages[stage, i] = f.dx[i]
+        return self.error_of(h)
+
+    def error_of(self, h: float) -> float:
+        largest, worst = 0.0, 0.0
+        for i in range(len(self.z)):
+            largest = max(largest, self.peak[i])
+        for i in range(len(self.z)):
+            error = 0.0
+            for stage in range(7):
+                error += E[stage] * self.stages[stage, i]
+            if not np.isfinite(error):
+                return self.at_edge()
+            size = max(self.peak[i], abs(self.f.x[i]), SMALLEST_SHARE * largest)
+            if error != 0:
+                worst = max(worst, abs(h * error) / (self.rtol * size))
+        # Out of complete rest there is no size to go by until the first step has been taken.
+        return 0.0 if largest == 0 and h < SMALLEST_SHARE * self.dt else worst
+
+    def at_edge(self) -> float:
+        """The rates are undefined just ahead. A tank that has all but emptied is made empty."""
+        for i in range(len(self.z)):
+            if abs(self.z[i]) < self.rtol * self.peak[i]:
+                self.z[i] = 0.0
+        return np.nan
+
+    def jumped(self) -> bool:
+        f = self.f
+        f.switches()
+        changes = 0
+        for i in range(len(f.now)):
+            changes += f.now[i] != f.held[i]
+        return changes > 0
+
+
+class ScipyPlant(AdaptivePlant):
+    """The same state, advanced by `scipy.integrate.solve_ivp`. It always runs as Python."""
+
+    def integrate(self, t: float, span: float) -> None:
+        calls = 0
+
+        def rates(elapsed: float, x: Array) -> Array:
+            nonlocal calls
+            calls += 1
+            self.f.x[:] = x
+            self.slope(t + elapsed)
+            if calls > SCIPY_BUDGET:
+                raise IntegrationFailed(f"{self.method} gave up after {calls - 1:,} evaluations")
+            if not np.isfinite(self.f.dx).all():
+                raise IntegrationFailed("its equations give no finite rate there")
+            return np.array(self.f.dx)
+
+        rates(0.0, self.z)
+        size = np.maximum(self.peak, np.abs(self.z))
+        floor = SMALLEST_SHARE * (size.max() or np.abs(self.f.dx).max() * span or 1e-12)
+        with warnings.catch_warnings(action="ignore"):  # a failure is reported below
+            result = solve_ivp(
+                rates,
+                (0.0, span),
+                self.z.copy(),
+                self.method,
+                rtol=self.rtol,
+                atol=self.rtol * np.maximum(size, floor),
+            )
+        self.z[:] = result.y[:, -1]
+        self.peak[:] = np.maximum(size, np.abs(result.y).max(axis=1))
+        if not result.success:
+            raise IntegrationFailed(f"{self.method} says: {result.message.rstrip('.')}")

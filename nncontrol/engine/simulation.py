@@ -1,0 +1,237 @@
+"""One run in progress: drives the compiled loop, applies events, and deals with what goes wrong."""
+
+import copy
+import functools
+import logging
+import time
+
+import numpy as np
+
+from nncontrol.blocks.layout import Layout
+from nncontrol.blocks.state import Array, Component, Started
+from nncontrol.blocks.view import StateView, address, allocate, duplicate
+from nncontrol.engine import sample_loop
+from nncontrol.engine.cast import Cast
+from nncontrol.engine.compiler.kernels import kernel_address
+from nncontrol.engine.experiment import Change, Experiment
+from nncontrol.engine.hardware import Actuator
+from nncontrol.engine.linear_plant import Port
+from nncontrol.engine.nonlinear_plant import IntegrationFailed
+from nncontrol.engine.parts import Kernel, Part
+from nncontrol.engine.record import Record, Stop
+from nncontrol.engine.sample_loop import SampleLoop
+from nncontrol.engine.tapes import Tapes
+
+log = logging.getLogger("nncontrol")
+
+
+class Simulation:
+    """All numbers live in one vector, `memory`; `plant`, `controller` and `io` are views of it."""
+
+    def __init__(
+        self, experiment: Experiment, cast: Cast, compiled: bool = True, quiet: bool = False
+    ) -> None:
+        model = experiment.plant
+        self.cast = cast
+        self._compiled = compiled
+        self._params = model.params
+        self._longest_delay = experiment.longest_delay
+        self._scales = experiment.scales
+        self._with_scipy = model.solver not in ("auto", "rk4")
+        port = Port(len(model.u_start), len(model.measured))
+        actuator = Actuator(experiment.hardware, model.dt, model.u_start)
+        self.experiment = experiment
+        parts = {
+            "loop": SampleLoop(cast.io, port, actuator, experiment.hardware),
+            "plant": self._plant_component(),
+            **cast.blocks,
+        }
+        self._attach(allocate(Layout(Started(Component, parts))), quiet)
+
+    def carried_on(self, steps: int, kick: Array | float = 0.0) -> "Simulation":
+        """A copy that goes on from here with its inputs held, after a kick to the plant's state."""
+        twin = copy.copy(self)
+        twin.experiment = self.experiment.held_after(self.k, steps)
+        whole = duplicate(self._whole)
+        whole.plant.x[:] += kick
+        twin._attach(whole, quiet=True)
+        return twin
+
+    def snapshot(self) -> "Simulation":
+        """A copy to be read and analysed, which stays as it is while this one goes on."""
+        twin = copy.copy(self)
+        twin._whole = duplicate(self._whole)
+        twin._loop, twin.plant = twin._whole.loop, twin._whole.plant
+        return twin
+
+    def _attach(self, whole: StateView, quiet: bool) -> None:
+        cast, loop = self.cast, whole.loop
+        self._whole, self._loop, self.memory, self.plant = whole, loop, whole._memory, whole.plant
+        self.controller = whole.controller if "controller" in cast.blocks else None
+        self.identifiers = {
+            name: functools.reduce(getattr, path.split("."), whole)
+            for name, path in cast.identifiers.items()
+        }
+        self.io = StateView(Layout(cast.io.as_blocks_see_it()), self.memory, loop.io._base)
+        self.stop: Stop | None = None
+        self._quiet = quiet
+        self._pending = list(self.experiment.changes)
+        self._chunk = 100
+
+        blocks = {f"{name}.": view for name, view in self.identifiers.items()}
+        titles = [f"identifier {name!r}" for name in self.identifiers]
+        if self.controller is not None:
+            blocks[""] = self.controller
+            titles.append(f"controller {cast.name!r}")
+        self._tapes = Tapes(whole, self.experiment, cast, blocks, self._scales)
+        self._kernel = Kernel(kernel_address(loop._layout, loop.port._layout, "the loop", False))
+        self.parts = [
+            Part(title, view, self.io, self._compiled, quiet)
+            for title, view in zip(titles, blocks.values(), strict=True)
+        ]
+        self.parts.append(self._plant_part(self._compiled and not self._with_scipy))
+        self._list_parts()
+        self._apply_events()
+        self._measure()
+
+    def _plant_component(self) -> Component:
+        return self.experiment.plant.component(self._params, self._longest_delay, self._with_scipy)
+
+    def _plant_part(self, compiled: bool) -> Part:
+        view = self.plant
+        if self._with_scipy:  # the same fields, with other methods
+            view = StateView(Layout(self._plant_component()), self.memory, self.plant._base)
+        return Part("the plant", view, self._loop.port, compiled, self._quiet)
+
+    def _list_parts(self) -> None:
+        rows = [(part.address, part.state._base, part.signals._base) for part in self.parts]
+        self._tapes.lend(parts=np.array(rows, dtype=np.float64))
+
+    @property
+    def k(self) -> int:
+        """The next sample."""
+        return int(self._loop.k)
+
+    @property
+    def y(self) -> Array:
+        """The true outputs at the next sample."""
+        return np.array(self._loop.port.y[: len(self._loop.io.y)])
+
+    def record(self) -> Record:
+        return self._tapes.record(self.stop)
+
+    def advance(self, count: int, by_hand: Array | None = None) -> None:
+        """Run some samples, or up to a stop. `by_hand` replaces the controller's output."""
+        self._loop.by_hand = by_hand is not None and self.controller is not None
+        if by_hand is not None:
+            self.io.u[:] = by_hand
+        end = min(self.k + count, self.experiment.steps)
+        while self.k < end and not self.stop:
+            started = time.perf_counter()
+            event = self._pending[0].k if self._pending else end
+            self._run_until(min(end, event, self.k + self._chunk))
+            # Compiled code cannot be interrupted, so it comes back every so often for Ctrl-C.
+            if time.perf_counter() - started < 0.02:
+                self._chunk = min(self._chunk * 8, 1_000_000)
+            self._apply_events()
+
+    def _apply_events(self) -> None:
+        if self._pending and self._pending[0].k == self.k:
+            self._apply(self._pending.pop(0))
+            self._measure()
+
+    def _apply(self, change: Change) -> None:
+        self.plant.x[:] += change.kick
+        self._params = change.params
+        source = allocate(Layout(self._plant_component()))
+        for _, field, _ in source._layout.walk():
+            if "fixed" in field.marks:
+                span = np.arange(field.offset, field.offset + field.slots)
+                self.memory[self.plant._base + span] = source._memory[span]
+
+    def _measure(self) -> None:
+        experiment = self.experiment
+        with np.errstate(all="ignore"):
+            self.plant.measure(
+                self._loop.port, experiment.t[self.k], experiment.first_sample + self.k
+            )
+
+    def _run_until(self, until: int) -> None:
+        loop, before = self._loop, self.memory.copy()
+        self._call_loop(until)
+        outcome, culprit = loop.outcome, loop.culprit
+        if outcome == sample_loop.PART_FAILED and culprit == len(self.parts) - 1:
+            self._rescue_plant(self.parts[-1])
+        elif outcome == sample_loop.PART_FAILED:
+            self._raise_mistake(self.parts[culprit], before)
+        elif outcome == sample_loop.STATE_ESCAPED:
+            kept = self._tapes.kept
+            self._diverged(kept.name_at(culprit), self.memory[int(kept.places[culprit])])
+        elif outcome != sample_loop.FINISHED:
+            name, values = (
+                ("y", self.y) if outcome == sample_loop.OUTPUT_ESCAPED else ("u", self.io.u)
+            )
+            self._diverged(f"{name}{culprit + 1 if len(values) > 1 else ''}", values[culprit])
+
+    def _call_loop(self, until: int) -> None:
+        self._loop.until = until
+        with np.errstate(all="ignore"):  # the loop reports NaN and overflow itself
+            self._kernel(address(self._loop), None)
+
+    def _diverged(self, signal: str, value: float) -> None:
+        t = float(self.experiment.t[self.k])
+        what = "became NaN (not a number)" if np.isnan(value) else f"reached {value:.3g}"
+        self.stop = Stop(t, signal, float(value), True, f"{signal} {what} at t = {t:g}")
+
+    def _raise_mistake(self, part: Part, before: Array) -> None:
+        """Compiled code keeps no traceback, so the failing sample is run again as Python."""
+        if part.is_compiled:
+            failed_at = self.k
+            self.memory[:] = before
+            self._call_loop(failed_at)
+            part.interpret()
+            self._list_parts()
+            self._call_loop(failed_at + 1)
+            if self._loop.outcome != sample_loop.PART_FAILED:
+                return  # Python can do what the compiled code could not
+        error = part.error or KeyboardInterrupt()  # only a signal gets past the part's own `try`
+        if isinstance(error, OverflowError):  # where compiled code would have given infinity
+            self._diverged(f"a value in {part.title}", np.inf)
+            return
+        error.add_note(f"In {part.title}, at t = {self.experiment.t[self.k]:g} (sample {self.k}).")
+        raise error
+
+    def _rescue_plant(self, part: Part) -> None:
+        """Finish the sample as Python: with scipy if the plant is stiff, or to show its mistake."""
+        error = part.error or KeyboardInterrupt()
+        if part.is_compiled or (isinstance(error, IntegrationFailed) and not self._with_scipy):
+            self._with_scipy = True
+            self.parts[-1] = self._plant_part(compiled=False)
+            self._list_parts()
+            try:
+                with np.errstate(all="ignore"):
+                    self.parts[-1].state.advance(self._loop.port)
+            except (IntegrationFailed, OverflowError) as failure:
+                error = failure
+            else:
+                if not self._quiet:
+                    log.warning(
+                        "The plant is stiff from t = %g, so scipy integrates it.", self.io.t
+                    )
+                self._loop.k += 1
+                return
+        if not isinstance(error, IntegrationFailed | OverflowError):
+            raise error
+        self._loop.k += 1
+        self._stop_integration(error)
+
+    def _stop_integration(self, error: ArithmeticError) -> None:
+        before, reached = self.plant.x, self.plant.f.x
+        index = int(np.argmax(np.nan_to_num(np.abs(reached - before), nan=np.inf)))
+        signal, value = f"plant.{self.experiment.plant.equations.states[index]}", reached[index]
+        if isinstance(error, OverflowError) or abs(value) > 1e4 * np.abs(before).max() > 0:
+            self._diverged(signal, value)
+            return
+        t = float(self.io.t)
+        message = f"the plant cannot be integrated past t = {t:g}, where {signal} is {value:.3g}"
+        self.stop = Stop(t, signal, float(value), False, f"{message} ({error})")

@@ -1,0 +1,141 @@
+"""References and disturbances: a number, levels from given times, a formula, or samples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from nncontrol.blocks.state import Array
+from nncontrol.equations.calculus import derivative
+from nncontrol.equations.expression import ZERO, Expr, evaluate, name, names_in
+from nncontrol.equations.grammar import parse
+from nncontrol.equations.scope import Scope
+from nncontrol.errors import InputError, brief
+
+_SCOPE_NAMES = {label: name(label) for label in ("t", "k", "dt", "rand", "randn")}
+
+
+def sample_times(dt: float, count: int, first: int = 0) -> Array:
+    """k·dt, rounded as the decimal would be, so that 3 × 0.7 is not a hair short of 2.1."""
+    ratio = Fraction(dt).limit_denominator(10**7)
+    k = np.arange(first, first + count, dtype=np.float64)
+    return k * dt if abs(ratio - dt) > 1e-15 * dt else k * ratio.numerator / ratio.denominator
+
+
+def first_sample_from(time: float, dt: float) -> int:
+    """The first sample at or after a time, allowing for rounding."""
+    return int(np.ceil(min(time / dt, 1e15) - 1e-6))
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One channel, at every sample of a run."""
+
+    values: Array
+    piecewise_constant: bool
+    derivative: Callable[[int], Array | float] = lambda order: 0.0
+    """The n-th derivative, for n from 1, which is zero at jumps."""
+
+    @staticmethod
+    def constant(level: float, steps: int) -> "Signal":
+        return Signal(np.broadcast_to(np.float64(level), steps), True)
+
+
+def read_signals(
+    given: Any, channels: int, t: Array, dt: float, rng: np.random.Generator
+) -> list[Signal]:
+    """A signal for each channel. One entry alone serves them all."""
+    if isinstance(given, np.ndarray) and given.ndim and len(given) == len(t) > channels:
+        entries = list(given.T) if given.ndim == 2 else [given]
+    else:
+        given = given.tolist() if isinstance(given, np.ndarray) else given
+        is_list = isinstance(given, list | tuple)
+        entries = list(given) if is_list and not _are_levels(given) else [given] * channels
+    if len(entries) != channels:
+        raise InputError(
+            f"{brief(given)} has {len(entries)} entries for {channels} channel(s). Give one for "
+            "each; levels are [[time, level], ...], and samples a NumPy array, one for each step."
+        )
+    return [_read(entry, t, dt, rng) for entry in entries]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _are_levels(given: Any) -> bool:
+    return bool(given) and all(
+        isinstance(pair, list | tuple) and len(pair) == 2 and all(map(_is_number, pair))
+        for pair in given
+    )
+
+
+def _read(given: Any, t: Array, dt: float, rng: np.random.Generator) -> Signal:
+    if _is_number(given):
+        signal = Signal.constant(given, len(t))
+    elif isinstance(given, str):
+        signal = _formula(parse(given, Scope(_SCOPE_NAMES)), t, dt, rng)
+    elif isinstance(given, list | tuple) and _are_levels(given):
+        signal = _levels(given, len(t), dt)
+    elif callable(given):
+        signal = _samples(np.array([given(time) for time in t], dtype=np.float64), dt)
+    elif isinstance(given, np.ndarray) and given.shape == t.shape:
+        signal = _samples(given.astype(np.float64), dt)
+    else:
+        raise InputError(
+            f'{brief(given)} is not a number, a formula such as "sin(t)", '
+            "or levels such as [[0, 1.0], [80, 0.4]]."
+        )
+    if not np.isfinite(signal.values).all():
+        k = int(np.argmin(np.isfinite(signal.values)))
+        raise InputError(
+            f"{brief(given)} is {signal.values[k]} at t = {t[k]:g}; it must be finite."
+        )
+    return signal
+
+
+def _levels(pairs: Any, count: int, dt: float) -> Signal:
+    times = np.array([time for time, _ in pairs], dtype=np.float64)
+    if not (np.isfinite(times).all() and times[0] >= 0 and (np.diff(times) > 0).all()):
+        raise InputError(
+            f"the times in {brief(pairs)} must rise from 0 on. Each pair is [time, level]."
+        )
+    starts = np.minimum([0, *(first_sample_from(time, dt) for time in times), count], count)
+    values = np.repeat([0.0, *(level for _, level in pairs)], np.diff(starts))
+    return Signal(values, True)
+
+
+def _formula(expression: Expr, t: Array, dt: float, rng: np.random.Generator) -> Signal:
+    used = names_in(expression)
+    makers: dict[str, Callable[[int], Any]] = {
+        "k": np.arange,
+        "rand": rng.random,
+        "randn": rng.standard_normal,
+    }
+    values = {"t": t, "dt": dt} | {key: make(len(t)) for key, make in makers.items() if key in used}
+
+    def slope(of: Expr, order: int) -> Expr:
+        for _ in range(order):
+            of = derivative(of, "t") + derivative(of, "k") / dt
+        return of
+
+    def sampled(order: int) -> Array:
+        found = np.broadcast_to(evaluate([slope(expression, order)], values)[0], t.shape)
+        # A slope such as sqrt(t)'s at 0 is a jump as far as the samples can tell.
+        return np.where(np.isfinite(found), found, 0.0) if order else found
+
+    is_level = slope(expression, 1) is ZERO and not used & {"rand", "randn"}
+    return Signal(sampled(0), is_level, sampled)
+
+
+def _samples(values: Array, dt: float) -> Signal:
+    if len(values) < 3 or np.count_nonzero(np.diff(values)) <= len(values) / 10:
+        return Signal(values, True)
+
+    def sampled(order: int) -> Array:
+        return values if order == 0 else np.gradient(sampled(order - 1), dt)
+
+    return Signal(values, False, sampled)

@@ -1,0 +1,172 @@
+"""Transfer functions in s or z, realised in observer form with dead time at the inputs."""
+
+import functools
+import operator
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from nncontrol import limits
+from nncontrol.equations import spelling
+from nncontrol.equations.calculus import derivative, is_affine
+from nncontrol.equations.expression import (
+    INFIX,
+    ONE,
+    ZERO,
+    Expr,
+    apply,
+    evaluate,
+    fold,
+    name,
+    names_in,
+    substitute,
+)
+from nncontrol.equations.grammar import parse
+from nncontrol.equations.rational import VARIABLE, Polynomial, Ratio, degree, expanded
+from nncontrol.equations.scope import Scope
+from nncontrol.equations.system import DT, Equations, Tap, Taps
+from nncontrol.errors import InputError, brief
+
+
+class Orders:
+    """Works out the values that decide a plant's order, and remembers which they were."""
+
+    def __init__(self, params: Mapping[str, float]) -> None:
+        self.params = params
+        self.structural: list[Expr] = []
+
+    def value(self, expression: Expr) -> float | None:
+        if not names_in(expression) <= set(self.params):
+            return None
+        return float(evaluate([expression], self.params)[0])
+
+    def exponent(self, expression: Expr) -> int:
+        value = self.value(expression)
+        if value is None or not value.is_integer():
+            raise InputError(f"a power of s or z must be a constant whole number, not {value}.")
+        limits.check(abs(value), limits.DEAD_TIME_SAMPLES, "as a power")
+        self.structural.append(expression)
+        return int(value)
+
+    def trimmed(self, polynomial: Polynomial, length: int) -> Polynomial:
+        """Drop leading coefficients that the parameters make zero, down to a length."""
+        while len(polynomial) > length and self.value(polynomial[-1]) == 0:
+            self.structural.append(polynomial[-1])
+            polynomial = polynomial[:-1]
+        return polynomial
+
+
+def read_transfer(rows: Sequence[Sequence[str]], scope: Scope, orders: Orders) -> Equations:
+    """`rows[i][j]` maps input j to output i. The text may start with `G(s) =`."""
+    if not rows or not rows[0] or any(len(row) != len(rows[0]) for row in rows):
+        sizes = [len(row) for row in rows]
+        raise InputError(f"the rows have {sizes} entries. Give each row one for every input.")
+    texts = [[re.sub(r"^\w+ ?(\([sz]\))? ?=", "", spelling.standard(t)) for t in r] for r in rows]
+    words = set(re.findall(r"[^\W\d]\w*", str(texts))) - set(scope.names)
+    found = {word[-1] for word in words if word[:-1] in ("", *scope.names)} & {"s", "z"}
+    if len(found) > 1:
+        raise InputError("both s and z are used. In z, write a dead time of n samples as z^-n.")
+    variable = found.pop() if found else "s"
+    scope = replace(scope, names={**scope.names, variable: name(variable)}, clock=variable)
+    ratios = [[_ratio(parse(text, scope), variable, orders) for text in row] for row in texts]
+    try:
+        return realise(ratios, variable == "s", orders)
+    except InputError as error:
+        shown = rows[0][0] if len(rows) == len(rows[0]) == 1 else rows
+        raise InputError(f"{brief(shown)}: {error.problem}") from None
+
+
+def _ratio(expression: Expr, variable: str, orders: Orders) -> Ratio:
+    def convert(node: Expr, inner: list[Ratio | None]) -> Ratio | None:
+        """None stands for a part that does not contain the variable."""
+        if node is name(variable):
+            return Ratio.of(VARIABLE)
+        if not any(inner):
+            return None
+        parts = [ratio or Ratio.of([arg]) for ratio, arg in zip(inner, node.args, strict=True)]
+        if node.op in ("+", "*"):
+            return INFIX[node.op](*parts)  # type: ignore[no-any-return]
+        if node.op in ("-", "negative"):
+            return parts[0] + -parts[1] if node.op == "-" else -parts[0]
+        if node.op == "/":
+            return parts[0] * parts[1] ** -1
+        if node.op == "**" and not inner[1]:
+            return parts[0] ** orders.exponent(node.args[1])
+        if node.op == "exp" and variable == "s" and is_affine(node.args, {"s"}):
+            gain = apply("exp", *substitute(node.args, {"s": ZERO}))
+            return Ratio.of([gain], delay=-derivative(node.args[0], "s"))
+        raise InputError(
+            f"{variable} is inside {node.op!r}. A transfer function is a ratio of polynomials, "
+            "with dead time written as exp(-2*s) or z^-2."
+        )
+
+    return fold([expression], convert)[0] or Ratio.of([expression])
+
+
+def realise(rows: Sequence[Sequence[Ratio]], continuous: bool, orders: Orders) -> Equations:
+    """One observer form for each output, over the least common denominator of its row."""
+    taps, states, rates, outputs, aliases = Taps(), list[str](), list[Expr](), [], {}
+    for number, row in enumerate(rows):
+        below, above = _row_polynomials(row, continuous, orders)
+        order = len(below) - 1
+        a = [term / below[-1] for term in below]
+        x = [name(f"x{len(states) + i + 1}") for i in range(order)] + [ZERO]
+        row_rates = [x[i + 1] - a[order - 1 - i] * x[0] for i in range(order)]
+        output = x[0]
+        for tap, top in above:
+            b = [term / below[-1] for term in top] + [ZERO] * (order + 1 - len(top))
+            output += b[order] * taps[tap]
+            for i in range(order):
+                row_rates[i] += (b[order - 1 - i] - b[order] * a[order - 1 - i]) * taps[tap]
+        if order:
+            # The states of an unforced output that is level: no slope, or the same past values.
+            shares = [
+                a[order - i] if continuous else -sum(a[: order - i], ZERO) for i in range(1, order)
+            ]
+            label = "y" if len(rows) == 1 else f"y{number + 1}"
+            aliases[label] = {s.value: share for s, share in zip(x, [ONE, *shares], strict=False)}
+        states += [state.value for state in x[:order]]
+        rates += row_rates
+        outputs.append(output)
+    inputs = ["u"] if len(rows[0]) == 1 else [f"u{j + 1}" for j in range(len(rows[0]))]
+    return Equations(
+        continuous, states, inputs, taps, rates, outputs, (), aliases, orders.structural
+    )
+
+
+def _row_polynomials(
+    row: Sequence[Ratio], continuous: bool, orders: Orders
+) -> tuple[Polynomial, list[tuple[Tap, Polynomial]]]:
+    terms = [
+        (j, delay, top, ratio.below)
+        for j, ratio in enumerate(row)
+        for delay, top in ratio.above.items()
+        if (ZERO,) not in top
+    ]
+    if not continuous:
+        terms = [(j, *_without_dead_samples(top, below)) for j, _, top, below in terms]
+    common: Counter[Polynomial] = functools.reduce(operator.or_, [t[3] for t in terms], Counter())
+    below = orders.trimmed(expanded(common), 1)
+    if orders.value(below[-1]) == 0:
+        raise InputError("the denominator is zero.")
+    above = []
+    for j, delay, top, own_below in terms:
+        polynomial = orders.trimmed(expanded(top + (common - own_below)), len(below))
+        if len(polynomial) > len(below):
+            raise InputError(
+                f"the plant is improper: its numerator has degree {len(polynomial) - 1} and its "
+                f"denominator {len(below) - 1}. Add the lag that it really has."
+            )
+        above.append((Tap(j, delay), polynomial))
+    return below, above
+
+
+def _without_dead_samples(
+    top: Counter[Polynomial], below: Counter[Polynomial]
+) -> tuple[Expr, Counter[Polynomial], Counter[Polynomial]]:
+    """Poles at z = 0 as a delay of the input, which needs no states."""
+    shared = Counter({VARIABLE: min(top[VARIABLE], below[VARIABLE])})
+    top, below = top - shared, below - shared
+    samples = max(0, min(below[VARIABLE], degree(below) - degree(top) - 1))
+    return DT * samples, top, below - Counter({VARIABLE: samples})

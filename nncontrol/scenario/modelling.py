@@ -1,0 +1,219 @@
+"""From a plant's settings to the model that the engine runs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nncontrol.engine.function_plant import FunctionModel, Parameters
+from nncontrol.engine.plant_model import PlantModel, param_key
+from nncontrol.equations import spelling
+from nncontrol.equations.difference import read_differences
+from nncontrol.equations.differential import read_odes, signal_scope
+from nncontrol.equations.expression import ZERO, Expr, name, substitute
+from nncontrol.equations.grammar import parse
+from nncontrol.equations.scope import Scope
+from nncontrol.equations.state_space import read_matrices, read_system
+from nncontrol.equations.system import DT, Equations, Tap, Taps
+from nncontrol.equations.transfer import Orders, read_transfer
+from nncontrol.errors import InputError, located, suggestion
+from nncontrol.scenario.plant import Plant
+
+USED_WITH = {
+    "inputs": ("difference", "ode", "python"),
+    "output": ("difference", "ode", "python"),
+    "discrete": ("a", "python"),
+}
+
+
+def model_of(plant: Plant, dt: float | None) -> PlantModel:
+    """`dt` is the scenario's. A discrete plant can supply it."""
+    for key, forms in USED_WITH.items():
+        if getattr(plant, key) is not None and plant.form not in forms:
+            raise InputError(f"this key has no effect on a plant given by `{plant.form}`.", key)
+    if (
+        hasattr(plant.system, "updfcn")
+        and not hasattr(plant.system, "A")
+        and not hasattr(plant.system, "num")
+    ):
+        plant = _from_nonlinear_system(plant)
+    constants = {key: value for key, value in plant.params.items() if not isinstance(value, str)}
+    scope = _scope(plant)
+    equations = _equations(plant, scope, {param_key(k): v for k, v in constants.items()})
+    for key in plant.params:
+        if spelling.standard(key) not in scope.used and plant.form != "python":
+            raise InputError("the equations do not use this parameter.", f"params.{key}")
+    if equations.continuous is False and plant.model_fields_set & {"solver", "rtol"}:
+        raise InputError("a discrete plant is not integrated. Remove `solver` and `rtol`.")
+    for state in plant.log:
+        if state not in equations.states:
+            hint = suggestion(state, equations.states)
+            raise InputError(f"the plant has no state {state!r}. {hint}", "log")
+    settings = (
+        equations,
+        constants,
+        _initial(plant, equations),
+        _sample_time(plant, equations, dt),
+    )
+    model = PlantModel(*settings, plant.solver, plant.rtol)
+    if plant.python:
+        output = plant.output if callable(plant.output) else None
+        model = FunctionModel(**vars(model), function=plant.python, output=output)
+    with located("initial"):
+        model.x_start  # noqa: B018  (finds unknown names now)
+    with located(plant.form if plant.form != "a" else ""):
+        model.check(constants)
+    return model
+
+
+def _scope(plant: Plant) -> Scope:
+    """Parameters that are formulas stand for their expressions, in t, k and earlier parameters."""
+    names: dict[str, Expr] = {"t": name("t"), "dt": DT}
+    if plant.form == "difference":
+        names["k"] = name("k")
+    scope = Scope(names)
+    for key, value in sorted(plant.params.items(), key=lambda item: isinstance(item[1], str)):
+        with located(f"params.{key}"):
+            if not key.isidentifier() or key in names or (plant.form == "tf" and key in "sz"):
+                raise InputError("this cannot be a parameter's name. Choose another.")
+            if isinstance(value, str) and plant.python:
+                raise InputError("a function's parameters are numbers. Use its argument t instead.")
+            formula_scope = replace(scope, names={"k": name("k"), **names})
+            meaning = (
+                parse(value, formula_scope) if isinstance(value, str) else name(param_key(key))
+            )
+            names[spelling.standard(key)] = meaning
+    return scope
+
+
+def _as_list(texts: Any) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts or [])
+
+
+def _equations(plant: Plant, scope: Scope, constants: dict[str, float]) -> Equations:
+    sensors, inputs = _as_list(plant.measure), plant.inputs
+    if isinstance(inputs, int):
+        if inputs < 1:
+            raise InputError(f"{inputs} is not a number of inputs.", "inputs")
+        inputs = ["u"] if inputs == 1 else [f"u{j + 1}" for j in range(inputs)]
+    if callable(plant.output) and not plant.python:
+        raise InputError("give a formula here. A function goes with `python`.", "output")
+    if plant.ode is not None:
+        return read_odes(plant.ode, scope, inputs, _as_list(plant.output), sensors)
+    if plant.difference is not None:
+        return read_differences(plant.difference, scope, inputs, _as_list(plant.output), sensors)
+    is_discrete = plant.dt is not None if plant.discrete is None else plant.discrete
+    if plant.python:
+        equations = _function_equations(plant, not is_discrete, inputs or ["u"], scope)
+    elif plant.a is not None:
+        equations = read_matrices(plant.a, plant.b, plant.c, plant.d, not is_discrete, scope)
+    elif plant.system is not None:
+        with located("system"):
+            equations = read_system(plant.system, scope)
+    else:
+        rows = plant.tf if isinstance(plant.tf, list) else [[plant.tf]]
+        with located("tf"):
+            texts = [[str(entry) for entry in row] for row in rows]
+            equations = read_transfer(texts, scope, Orders(constants))
+    with located("measure"):
+        return replace(equations, sensors=_formulas(sensors, equations, scope))
+
+
+def _formulas(texts: Sequence[str], equations: Equations, scope: Scope) -> list[Expr]:
+    """Expressions in the states, inputs and outputs of a plant that has no typed variables."""
+    outputs = {f"y{i + 1}": output for i, output in enumerate(equations.outputs)}
+    outputs |= {"y": equations.outputs[0]} if len(outputs) == 1 else {}
+    outputs = {label: value for label, value in outputs.items() if label not in equations.states}
+    variables = dict.fromkeys([*equations.states, *outputs], 0)
+    scope = signal_scope(scope, variables, equations.inputs, equations.taps)
+    return substitute([parse(text, scope) for text in texts], outputs)
+
+
+def _function_equations(
+    plant: Plant, continuous: bool, inputs: list[str], scope: Scope
+) -> Equations:
+    """The names and outputs of a function's plant. Its output is by default its first state."""
+    states = [f"x{i + 1}" for i in range(len(plant.initial) or 1)]
+    if plant.initial and isinstance(plant.initial, dict):
+        states = [key for key in plant.initial if key not in inputs] or ["x1"]
+    taps = Taps()
+    for j in range(len(inputs)):
+        taps[Tap(j)]
+    equations = Equations(continuous, states, inputs, taps, [ZERO] * len(states), [])
+    if callable(plant.output):
+        if plant.measure:
+            raise InputError("this cannot be used beside an output function.", "measure")
+        return replace(equations, outputs=[ZERO] * _output_count(plant, len(states), len(inputs)))
+    with located("output"):
+        outputs = _formulas(_as_list(plant.output) or states[:1], equations, scope)
+    if len(taps) > len(inputs):
+        raise InputError("a function's plant cannot have dead time.", "output")
+    return replace(equations, outputs=outputs)
+
+
+def _output_count(plant: Plant, states: int, inputs: int) -> int:
+    assert callable(plant.output)
+    params = Parameters({key: float(value) for key, value in plant.params.items()})
+    with np.errstate(all="ignore"):
+        return int(np.size(plant.output(0.0, np.ones(states), np.ones(inputs), params)))
+
+
+def _from_nonlinear_system(plant: Plant) -> Plant:
+    """python-control's `nlsys`, whose functions take their parameters as a dict."""
+    system = plant.system
+    numbers = {k: v for k, v in system.params.items() if isinstance(v, int | float)}
+
+    def update(t: float, x: Any, u: Any, p: Any) -> Any:
+        return system.dynamics(t, x, u, {key: p[key] for key in params})
+
+    def output(t: float, x: Any, u: Any, p: Any) -> Any:
+        return system.output(t, x, u, {key: p[key] for key in params})
+
+    params = numbers | plant.params
+    changes = {
+        "system": None,
+        "python": update,
+        "output": output,
+        "params": params,
+        "inputs": system.ninputs,
+        "initial": plant.initial or [0.0] * system.nstates,
+        "discrete": bool(system.dt),
+        "dt": _own_sample_time(plant),
+    }
+    return plant.model_copy(update=changes)
+
+
+def _initial(plant: Plant, equations: Equations) -> dict[str, float]:
+    if isinstance(plant.initial, dict):
+        return {spelling.standard(key): value for key, value in plant.initial.items()}
+    if len(plant.initial) != len(equations.states):
+        raise InputError(
+            f"{plant.initial} has {len(plant.initial)} entries, and the states are "
+            f"{', '.join(equations.states)}. Give one for each, or name them.",
+            "initial",
+        )
+    return dict(zip(equations.states, plant.initial, strict=True))
+
+
+def _own_sample_time(plant: Plant) -> float | None:
+    of_system = getattr(plant.system, "dt", None)
+    return float(of_system) if of_system and of_system is not True else plant.dt
+
+
+def _sample_time(plant: Plant, equations: Equations, dt: float | None) -> float:
+    own = _own_sample_time(plant)
+    if own and equations.continuous:
+        raise InputError(
+            f"a continuous plant has no sample time of its own (given {own:g}). "
+            "Move `dt` to the top of the file, above [plant].",
+            "dt",
+        )
+    if own and dt and not math.isclose(own, dt, rel_tol=1e-9):
+        raise InputError(
+            f"the plant's sample time is {own:g} and the scenario's is {dt:g}. Make them equal."
+        )
+    if equations.continuous and not dt:
+        raise InputError("it is continuous, so the scenario needs a sample time, such as dt = 0.1.")
+    return dt or own or 1.0

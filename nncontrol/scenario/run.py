@@ -1,0 +1,163 @@
+"""A run's results, and a run in progress."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nncontrol.analysis import requirements
+from nncontrol.analysis.metrics import Metrics, measure, tracking_error
+from nncontrol.analysis.stability import judge
+from nncontrol.analysis.verdict import Stability
+from nncontrol.blocks.settings import per_channel
+from nncontrol.blocks.state import Array
+from nncontrol.blocks.view import StateView
+from nncontrol.engine.between import between_samples
+from nncontrol.engine.simulation import Simulation
+from nncontrol.errors import InputError, suggestion
+
+
+def _plain(values: Array) -> Array:
+    """Samples along the first axis, and no further axis where there is one channel."""
+    return values.reshape(len(values)) if np.prod(values.shape[1:]) == 1 else values
+
+
+class Run:
+    """One controller's run. A signal is a vector, or samples by channels where there are several.
+
+    Attributes:
+        t, r, y, u: the times, references, true outputs and the actuator's outputs.
+        signals: those and every other signal by name, also given by `run["name"]`.
+        weights, weights_t: the learned state by name, and the times of its thinned history.
+        stop: None, or when and in which signal the run blew up. The data up to there is kept.
+    """
+
+    def __init__(self, simulation: Simulation, require: Mapping[str, Any]) -> None:
+        self._simulation, self._require = simulation, require
+        self._record = record = simulation.record()
+        self.experiment = experiment = simulation.experiment
+        self.name, self.stop = simulation.cast.name, record.stop
+        count, outputs = len(record.t), experiment.r.shape[1]
+        found = {
+            "t": record.t,
+            "r": experiment.r,
+            "y": record.y[:, :outputs],
+            "u": record.u,
+            "y_ref": experiment.y_ref,
+            "disturbance": experiment.disturbance,
+            "sensors": record.y[:, outputs:] if record.y.shape[1] > outputs else None,
+            **record.signals,
+        }
+        self.signals = {key: _plain(v[:count]) for key, v in found.items() if v is not None}
+        for signal in self.signals.values():
+            signal.flags.writeable = (
+                False  # the runs of a scenario share some, and metrics read them
+            )
+        self.t, self.r, self.y, self.u = (self.signals[key] for key in ("t", "r", "y", "u"))
+        self.weights, self.weights_t = record.weights, record.weights_t
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self.signals:
+            raise KeyError(f"{name!r} was not logged. {suggestion(name, self.signals)}")
+        return self.signals[name]
+
+    def __repr__(self) -> str:
+        ending = f", stopped: {self.stop.message}" if self.stop else ""
+        return f"<Run {self.name!r}: {len(self.t)} samples of {', '.join(self.signals)}{ending}>"
+
+    @property
+    def e(self) -> Array:
+        """The tracking error: r, or the reference model's output, less the true output."""
+        return _plain(tracking_error(self.experiment, self._record))
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        return measure(self.experiment, self._record)
+
+    @cached_property
+    def stability(self) -> Stability:
+        return judge(self._simulation, self._record)
+
+    @cached_property
+    def requirements(self) -> list[requirements.Check]:
+        return requirements.check(self._require, self.metrics, lambda: self.stability)
+
+    @property
+    def final_weights(self) -> dict[str, Array]:
+        return {name: history[-1] for name, history in self.weights.items() if len(history)}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The controller's settings as the run started, with the defaults that it derived."""
+        started = self._simulation.cast.blocks.get("controller")
+        return started.settings() if started else {}
+
+    @property
+    def derived(self) -> dict[str, Any]:
+        """The settings that were left out and then worked out from the plant, unless to zero."""
+        started = self._simulation.cast.blocks.get("controller")
+        given = dict(started.block) if started else {}
+        return {k: v for k, v in self.settings.items() if given[k] is None and np.any(v)}
+
+    @property
+    def asked(self) -> dict[str, int]:
+        """How many derivatives of the reference, and samples of preview, the law was given."""
+        io = self._simulation.cast.io
+        lengths = {"derivatives": len(io.r_derivative), "preview": len(io.r_ahead)}
+        return {key: length - 1 for key, length in lengths.items() if length}
+
+    @property
+    def compiled(self) -> bool:
+        """Whether every part ran as machine code."""
+        return all(part.is_compiled for part in self._simulation.parts)
+
+    def between_samples(self, points: int = 10) -> tuple[Array, Array]:
+        """Times and true outputs with `points` to each sample, if the plant is continuous."""
+        t, y = between_samples(self.experiment, self._record, points)
+        return t, _plain(y)
+
+
+class Stepper:
+    """A run in progress. `plant` and `controller` show their state by name."""
+
+    def __init__(self, simulation: Simulation, require: Mapping[str, Any]) -> None:
+        self._simulation, self._require = simulation, require
+        self.plant: StateView = simulation.plant
+        self.controller = simulation.controller
+
+    @property
+    def t(self) -> float:
+        return float(self._simulation.experiment.t[self._simulation.k])
+
+    @property
+    def y(self) -> Any:
+        """The true output at time `t`: a number, or an array where there are several."""
+        y = self._simulation.y
+        return float(y[0]) if len(y) == 1 else y
+
+    @property
+    def done(self) -> bool:
+        simulation = self._simulation
+        return bool(simulation.stop) or simulation.k == simulation.experiment.steps
+
+    def step(self, u: ArrayLike | None = None) -> Any:
+        """Run one sample, and return the next `y`. A given `u` replaces the controller's."""
+        simulation = self._simulation
+        if self.done:
+            why = simulation.stop.message if simulation.stop else "give a longer `duration`"
+            raise InputError(f"the run is over at t = {self.t:g}: {why}.")
+        if u is None and self.controller is None:
+            raise InputError("this run has no controller, so give the input: step(u).")
+        simulation.advance(1, None if u is None else per_channel(u, len(simulation.io.u), "u"))
+        return self.y
+
+    def run(self) -> Run:
+        """The samples so far."""
+        return Run(self._simulation.snapshot(), self._require)
+
+    def finish(self) -> Run:
+        """Let the controller run to the end."""
+        self._simulation.advance(self._simulation.experiment.steps)
+        return Run(self._simulation, self._require)

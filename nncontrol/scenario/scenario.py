@@ -1,0 +1,226 @@
+"""A plant, its signals and some controllers: what a scenario file holds."""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
+
+from nncontrol import limits
+from nncontrol.analysis import requirements
+from nncontrol.blocks.block import Controller, Identifier
+from nncontrol.blocks.loop import Loop
+from nncontrol.blocks.settings import Settings, per_channel
+from nncontrol.blocks.state import Array
+from nncontrol.design.operating_points import linearisations
+from nncontrol.engine.cast import Cast, random_stream, start_cast
+from nncontrol.engine.experiment import Experiment
+from nncontrol.engine.plant_model import PlantModel
+from nncontrol.engine.simulation import Simulation
+from nncontrol.equations.signals import read_signals, sample_times
+from nncontrol.errors import InputError, located, suggestion
+from nncontrol.scenario.events import Event, changes_from
+from nncontrol.scenario.modelling import model_of
+from nncontrol.scenario.plant import Plant
+from nncontrol.scenario.run import Run, Stepper
+
+
+class Scenario(Settings):
+    """Each controller gets its own run, with the same noise and a fresh copy of each identifier."""
+
+    title: str = ""
+    description: str = ""
+    plant: Plant
+    dt: PositiveFloat | None = None
+    duration: NonNegativeFloat | None = None
+    steps: int | None = Field(None, ge=1)
+    seed: int = Field(0, ge=0)
+    reference: Any = 0.0
+    reference_model: Plant | None = None
+    disturbance: Any = None
+    noise: NonNegativeFloat | list[NonNegativeFloat] = 0.0
+    computing_delay: int = Field(0, ge=0, le=limits.DEAD_TIME_SAMPLES)
+    """In whole samples."""
+    events: list[Event] = []
+    controllers: dict[str, Controller] = {}
+    identifiers: dict[str, Identifier] = {}
+    require: dict[str, Any] = {}
+    file: str = Field("", repr=False)
+    """Where it was read from, for messages."""
+
+    @field_validator("plant", "reference_model", mode="before")
+    @classmethod
+    def _any_plant(cls, given: Any) -> Plant | None:
+        return None if given is None else Plant.of(given)
+
+    @field_validator("controllers", "identifiers")
+    @classmethod
+    def _usable_names(cls, blocks: dict[str, Any]) -> dict[str, Any]:
+        """A controller's name becomes a file's, also where letter case does not count."""
+        for name in blocks:
+            is_device = re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name, re.IGNORECASE)
+            if not re.fullmatch(r"\w[\w +=.(),-]{0,59}", name) or is_device:
+                raise InputError("use up to 60 letters, digits, spaces and + - = . , ( ).", name)
+            if [other.casefold() for other in blocks].count(name.casefold()) > 1:
+                raise InputError("another name differs from this one only in letter case.", name)
+        return blocks
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if (self.duration is None) == (self.steps is None):
+            raise InputError("give either `duration`, a time, or `steps`, a number of samples.")
+        with located("require"):
+            requirements.validate(self.require)
+        self.experiment  # noqa: B018  (finds what is wrong now, and keeps the result)
+        return self
+
+    @cached_property
+    def experiment(self) -> Experiment:
+        with located("plant"):
+            plant = model_of(self.plant, self.dt)
+            inputs, outputs = len(plant.equations.inputs), len(plant.equations.outputs)
+            hardware = self.plant.hardware(inputs, outputs, self.computing_delay)
+        count = self.steps or np.floor((self.duration or 0) / plant.dt + 1e-6) + 1
+        limits.check(count, limits.SAMPLES, "samples", "steps" if self.steps else "duration")
+        t = sample_times(plant.dt, steps := int(count))
+
+        def signals(key: str, channels: int) -> Any:
+            with located(key):
+                rng = random_stream(self.seed, key)
+                return read_signals(getattr(self, key), channels, t, plant.dt, rng)
+
+        experiment = Experiment(
+            plant,
+            steps,
+            hardware,
+            signals("reference", outputs),
+            changes=changes_from(self.events, plant, steps),
+        )
+        extras: dict[str, Any] = {}
+        if self.disturbance is not None:
+            extras["disturbance"] = np.column_stack(
+                [d.values for d in signals("disturbance", inputs)]
+            )
+        if (noise := per_channel(self.noise, outputs, "noise")).any():
+            draws = random_stream(self.seed, "noise").standard_normal((steps, outputs))
+            extras["noise"] = noise * draws
+        if self.reference_model:
+            with located("reference_model"):
+                extras["y_ref"] = _model_response(self.reference_model, plant, experiment.r)
+        return replace(experiment, **extras) if extras else experiment
+
+    @cached_property
+    def loop(self) -> Loop:
+        """What the blocks are told when they start."""
+        experiment, plant = self.experiment, self.experiment.plant
+        hardware, outputs = experiment.hardware, experiment.r.shape[1]
+
+        @functools.cache
+        def reference_range(order: int) -> tuple[Array, Array]:
+            values = [s.derivative(order) if order else s.values for s in experiment.references]
+            return np.array([np.min(v) for v in values]), np.array([np.max(v) for v in values])
+
+        noise = per_channel(self.noise, outputs, "noise")
+        return Loop(
+            dt=plant.dt,
+            steps=experiment.steps,
+            inputs=len(plant.u_start),
+            outputs=outputs,
+            sensors=len(plant.equations.sensors),
+            continuous=plant.equations.continuous,
+            order=len(plant.x_start),
+            delays=experiment.loop_delays(plant.params),
+            low=hardware.low,
+            high=hardware.high,
+            noise=np.hypot(noise, hardware.output_quantum / np.sqrt(12)),
+            u_start=plant.u_start,
+            y_start=experiment.y_start,
+            reference_range=reference_range,
+            linearisations=functools.cache(lambda: linearisations(experiment)),
+            rng=random_stream(self.seed, ""),
+            identifiers=self.identifiers,
+        )
+
+    def start(self, controller: str | None = None, compiled: bool = True) -> Stepper:
+        """A run to be stepped by hand. With no controller named, each step is given its input."""
+        if controller is not None and controller not in self.controllers:
+            hint = suggestion(controller, self.controllers)
+            raise InputError(f"there is no controller {controller!r}. {hint}", file=self.file)
+        name = controller or ""
+        with located(file=self.file):
+            cast = start_cast(
+                self.loop, name, self.controllers.get(name), self.seed, self.plant.log
+            )
+            return Stepper(Simulation(self.experiment, cast, compiled), self.require)
+
+    def simulate(self, compiled: bool = True) -> dict[str, Run]:
+        """Each controller's run, by name. `compiled=False` runs laws and plant as plain Python."""
+        if not self.controllers:
+            raise InputError(
+                'there is no controller. Add [controllers.pid] with type = "pid", '
+                'or type = "open_loop" to drive the plant with the reference.',
+                "controllers",
+                self.file,
+            )
+        started = {name: self.start(name, compiled) for name in self.controllers}
+        return {name: stepper.finish() for name, stepper in started.items()}
+
+
+def _model_response(settings: Plant, plant: PlantModel, r: Array) -> Array:
+    """The reference model's outputs. A model with one input serves each channel in turn."""
+    model = model_of(settings, plant.dt)
+    sizes, channels = (len(model.equations.inputs), len(model.equations.outputs)), r.shape[1]
+    if sizes not in ((1, 1), (channels, channels)):
+        raise InputError(
+            f"it has {sizes[0]} input(s) and {sizes[1]} output(s); {channels} are needed."
+        )
+    outputs = []
+    for inputs in np.split(r, channels // sizes[0], axis=1):
+        simulation = Simulation(Experiment.driven(model, inputs), Cast.nobody(model))
+        simulation.advance(len(r))
+        if simulation.stop:
+            raise InputError(f"it is unstable: {simulation.stop.message}.")
+        outputs.append(simulation.record().y[:, : sizes[1]])
+    return np.hstack(outputs)
+
+
+def simulate(
+    plant: Any,
+    controller: Controller | Mapping[str, Controller],
+    *,
+    compiled: bool = True,
+    **settings: Any,
+) -> Any:
+    """Run a controller on a plant, or a dict of them for a dict of runs.
+
+    The plant is a `Plant`, a transfer function's text, a python-control or scipy system, or a
+    function. The other settings are a `Scenario`'s.
+
+    >>> from nncontrol.controllers import PID
+    >>> run = simulate("1/(s + 1)", PID(kp=2), reference=1, dt=0.1, duration=10)
+    >>> round(float(run.y[1]), 6), run.stability.verdict
+    (0.190325, 'stable')
+    """
+    named = controller if isinstance(controller, Mapping) else _named(controller)
+    runs = Scenario(plant=plant, controllers=named, **settings).simulate(compiled)
+    return runs if isinstance(controller, Mapping) else next(iter(runs.values()))
+
+
+def start(
+    plant: Any, controller: Controller | None = None, *, compiled: bool = True, **settings: Any
+) -> Stepper:
+    """As `simulate`, but to be stepped by hand, one sample at a time."""
+    named = {} if controller is None else _named(controller)
+    return Scenario(plant=plant, controllers=named, **settings).start(
+        next(iter(named), None), compiled
+    )
+
+
+def _named(controller: Controller) -> dict[str, Controller]:
+    if not isinstance(controller, Controller):
+        raise InputError(f"{controller!r} is not a controller. Give one such as PID(kp=2).")
+    return {type(controller).__name__: controller}
