@@ -31,7 +31,7 @@ class AdaptivePlant(OdePlant):
         super().__init__(*plant)
         self.rtol = fixed(rtol)
         self.method = method
-        self.h: float = self.dt
+        self.h = float(self.dt)
         self.peak = np.abs(self.x)
         self.stages = np.zeros((len(C), len(self.x)))
 
