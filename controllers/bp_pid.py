@@ -27,7 +27,7 @@ class BPPID(Controller):
     other gains for other levels. After Liu Jinkun, Advanced PID Control MATLAB Simulation.
     """
 
-    rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
+    rate: float = Field(0.5, ge=0, description="Learning rate. 0 leaves the designed PID.")
     momentum: float = Field(0.05, ge=0, lt=1, description="Share of the last change kept.")
     hidden: int = Field(8, ge=1, le=1000, description="Hidden nodes.")
     identifier: str | Identifier = Field(
@@ -37,7 +37,6 @@ class BPPID(Controller):
     def start(self, loop: Loop) -> dict[str, Any]:
         loop.require_single_loop()
         tuning = design_pid(loop)
-        gains = [tuning.kp[0], tuning.ki[0], tuning.kd[0]]
         low, high = loop.reference_range(0)
         return {
             "net": BPNetwork(
@@ -46,9 +45,9 @@ class BPPID(Controller):
             "pid": PID(),
             "identifier": loop.identifier(self.identifier),
             "teacher": GainTeacher(loop, tuning),
-            "gains": logged(gains),
+            "gains": logged(tuning.gains),
             "delta": np.zeros(3),
-            "designed": fixed(gains),
+            "designed": fixed(tuning.gains),
             "nominal_jacobian": fixed(loop.nominal.first_response()),
             "middle": fixed((low[0] + high[0]) / 2),
             "per_span": fixed(1 / loop.y_span[0]),

@@ -17,13 +17,13 @@ PAUSE = 4
 class CMACControl(Controller):
     """A CMAC learns the input that a repeating reference needs, and takes over from the feedback.
 
-        u = u_feedback + u_cmac(r, r')      Δu_cmac = rate·(u_feedback - leak·u_cmac) / lag
+        u = u_feedback + u_cmac(r, r')      Δu_cmac ∝ rate·(u_feedback - leak·u_cmac)
 
     This is Kawato's feedback-error learning (1987) on Albus's network (1975). The feedback replies
     to a fault some samples late, so the credit goes to the cells that were active `lag` samples
     ago. Learning rests after a jump in the reference, which no feed-forward can follow, and at a
-    limit. While the reference stands still, the tracking error is the teacher, since a steady
-    integral term is no fault.
+    limit. It also rests while the reference stands still, if the feedback has an integral term to
+    do that work. So on steps it helps a PD controller, and leaves a PID as it is.
     """
 
     rate: float = Field(0.5, ge=0, description="Learning rate. 0 leaves the feedback alone.")
@@ -47,8 +47,8 @@ class CMACControl(Controller):
             "now": np.zeros(2),
             "past": DelayLine(response.lag, np.zeros(2)),
             "lag": response.lag,
-            "pace": fixed(1 / (response.lag * response.reply)),
-            "stiffness": fixed(response.stiffness),
+            "pace": fixed(response.pace),
+            "integrates": response.integrates,
             "resting": response.lag,
             "u_cmac": logged(np.zeros(1)),
         }
@@ -64,6 +64,6 @@ class CMACControl(Controller):
         s.resting = PAUSE * s.lag if s.jumps.size(io) else max(s.resting - 1, 0)
         if s.resting == 0 and io.u_min[0] < io.u[0] < io.u_max[0]:
             r, speed = s.past.at(s.lag, 0), s.past.at(s.lag, 1)
-            fault = s.inner.u[0] if speed else s.stiffness * (io.r[0] - io.y[0])
-            s.net.forward((r, speed))
-            s.net.learn(s.rate * s.pace * fault, s.rate * s.pace * s.leak if speed else 0.0)
+            if speed or not s.integrates:
+                s.net.forward((r, speed))
+                s.net.learn(s.rate * s.pace * s.inner.u[0], s.rate * s.pace * s.leak)

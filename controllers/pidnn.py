@@ -23,16 +23,15 @@ class PIDNN(Controller):
     Systems (2006).
     """
 
-    rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
+    rate: float = Field(0.6, ge=0, description="Learning rate. 0 leaves the designed PID.")
 
     def start(self, loop: Loop) -> dict[str, Any]:
         loop.require_single_loop()
         tuning = design_pid(loop)
-        gains = [tuning.kp[0], tuning.ki[0], tuning.kd[0]]
         return {
-            "net": PIDNetwork(gains, tuning.filter_time[0], loop.dt),
+            "net": PIDNetwork(tuning.gains, tuning.filter_time[0], loop.dt),
             "teacher": GainTeacher(loop, tuning),
-            "designed": fixed(gains),
+            "designed": fixed(tuning.gains),
             "u0": fixed(loop.u_start[0]),
             "y0": fixed(loop.y_start[0]),
         }

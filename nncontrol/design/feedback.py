@@ -14,24 +14,29 @@ from nncontrol.errors import InputError
 class FeedbackResponse(NamedTuple):
     lag: int
     """The samples by which the feedback's reply to a change in the input trails that change."""
-    reply: float
-    """The largest size of that reply, for a change of 1."""
-    stiffness: float
-    """The input that it takes to move the output by 1 against the feedback, at its weakest."""
+    pace: float
+    """A learner that adds a share of the feedback's output to the input at every sample closes a
+    second loop. This is the largest share that leaves it well damped."""
+    integrates: bool
 
 
 def feedback_response(loop: Loop, law: Started) -> FeedbackResponse:
     path = Frequencies([loop.nominal])
     plant = loop.nominal.response(path.z)
     probe = Probe(law, loop.new_io())
-    linear = probe.law(probe.slopes(nudge=1e-3 * loop.y_span[0]))
-    loop_gain = -(linear.response(path.z) @ plant)[:, 0, 0]
+    feedback = -probe.law(probe.slopes(nudge=1e-3 * loop.y_span[0])).response(path.z)
+    loop_gain = (feedback @ plant)[:, 0, 0]
     reply = loop_gain / (1 + loop_gain)
-    size = np.abs(reply)
-    if not size.max() > 0:
+    if not np.abs(reply).max() > 0:
         raise InputError("the feedback does not respond to the output, so nothing can be learned.")
-    # The lag that matters is at the edge of the band in which the feedback still replies.
-    edge = np.flatnonzero(size >= 0.6 * min(size.max(), 1.0))[-1]
-    phase = np.unwrap(np.angle(reply))[edge]
-    lag = max(1, round(-phase / max(path.omega[edge], path.slowest)))
-    return FeedbackResponse(lag, size.max(), 1 / np.abs(plant[:, 0, 0] / (1 + loop_gain)).max())
+
+    # By the circle criterion: the second loop's response keeps to the right of -1/2.
+    summed = (reply / (path.z - 1))[path.omega >= path.slowest]
+    pace = 0.5 / max(-summed.real.min(), np.abs(reply).max())
+    # The lag that matters is at the edge of the band in which the feedback replies.
+    size = np.abs(reply)
+    in_band = np.flatnonzero(size >= 0.7 * min(size.max(), 1.0))
+    edge = in_band[np.append(np.diff(in_band) > 1, True)][0]
+    lag = -np.unwrap(np.angle(reply))[edge] / max(path.omega[edge], path.slowest)
+    integrates = abs(feedback[0, 0, 0]) > 10 * abs(feedback[path.omega >= path.slowest][0, 0, 0])
+    return FeedbackResponse(max(1, round(lag)), float(pace), bool(integrates))

@@ -45,6 +45,13 @@ class Frequencies:
         worst = np.maximum(1 - np.abs(loop_gain), 1e-9)
         return np.where(self.blurred, worst, np.abs(1 + loop_gain))
 
+    def absolute_sum(self, spectrum: Complex) -> Array:
+        """About Σ|e| of a signal with this spectrum, from Σe² and Σk²e² by Carlson's inequality."""
+        gaps = np.diff(self.omega)
+        energy = np.abs(spectrum[:, 1:] * spectrum[:, :-1]) @ gaps
+        late_energy = np.abs(np.diff(spectrum)) ** 2 @ (1 / gaps)
+        return np.asarray(np.maximum(0.8 * (energy * late_energy) ** 0.25, np.sqrt(energy / np.pi)))
+
     def is_stable(self, return_difference: Complex, plant: int) -> Array:
         """Nyquist's criterion: 1 + L makes half a turn for each unstable pole of the plant."""
         turned = np.angle(return_difference[..., 1:] * return_difference[..., :-1].conj())

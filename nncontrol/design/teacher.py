@@ -18,15 +18,16 @@ from nncontrol.networks.rules import dead_zone
 
 GAIN_BOUND = 8.0
 """Learned gains stay within this factor of the designed ones."""
+RETREAT = 0.3
+"""How fast all gains fall while the loop rings, in their logarithm for each response time."""
 
 
 class LoadFilter(Component):
     """G/(1 + G·C) for the nominal loop: how a change in u moves y while feedback acts."""
 
     def __init__(self, loop: Loop, tuning: Tuning) -> None:
-        gains = [tuning.kp[0], tuning.ki[0], tuning.kd[0]]
         self.plant = LinearPlant(loop.nominal)
-        self.pid = PIDNetwork(gains, tuning.filter_time[0], loop.dt, learns=False)
+        self.pid = PIDNetwork(tuning.gains, tuning.filter_time[0], loop.dt, learns=False)
         self.y = 0.0
         self.feedback = 0.0
         self.u = np.zeros(1)
@@ -40,6 +41,20 @@ class LoadFilter(Component):
     def term(self, neuron: int) -> float:
         """The designed PID's P, I or D term, applied to the filter's output."""
         return -self.pid.v[neuron] * self.pid.q[neuron]  # type: ignore[no-any-return]
+
+
+class Opposition(Component):
+    """Notices that two signals have lately had opposite signs, by their running correlation."""
+
+    def __init__(self, pace: float) -> None:
+        self.pace: float = fixed(pace)
+        self.ab, self.aa, self.bb = 0.0, 1e-12, 1e-12
+
+    def holds(self, a: float, b: float) -> bool:
+        self.ab += self.pace * (a * b - self.ab)
+        self.aa += self.pace * (a * a + 1e-12 - self.aa)
+        self.bb += self.pace * (b * b + 1e-12 - self.bb)
+        return self.ab < 0 and self.ab**2 > 0.5 * self.aa * self.bb
 
 
 class GainTeacher(Component):
@@ -60,6 +75,7 @@ class GainTeacher(Component):
         self.withheld = 0.0
         self.peak, self.asked, self.missed = 0.0, 0.0, 0.0
         self.miss = 0.0
+        self.ringing = Opposition(self.pace / 4)
         self.slope, self.step = np.zeros(3), np.zeros(3)
         self.weight_step = np.zeros(3)
 
@@ -76,16 +92,19 @@ class GainTeacher(Component):
         self.peak = max(size, miss**2, self.peak * (1 - self.pace / 20), 1e-4)
         push = self.pace * miss / self.peak
 
-        # A load makes any gain look too low. So gains rise only as far as the reference explains
-        # the miss. They can always fall, which ends an oscillation.
+        # A load or noise is no evidence about the gains, so the miss counts only as far as the
+        # reference explains it. Ringing, where more gain keeps meaning more miss, always counts.
         fading = 1 - self.pace / 2
         self.asked = max(((io.r[0] - nominal) * self.per_span) ** 2, self.asked * fading, 1e-12)
         self.missed = max(miss**2, self.missed * fading, 1e-12)
         trust = min(self.asked / self.missed, 1.0)
-        if miss * (self.slope[P] + self.slope[I] + self.slope[D]) > 0:
-            push *= trust
-        for j in range(3):
-            self.step[j] = push * self.slope[j]
+        if self.ringing.holds(miss, self.slope[P] + self.slope[I] + self.slope[D]):
+            for j in range(3):
+                self.step[j] = -self.pace * RETREAT * min(self.missed / self.peak, 1.0)
+            trust = 0.0
+        else:
+            for j in range(3):
+                self.step[j] = trust * push * self.slope[j]
         self.weight_step[P] = trust * push * of_r.term(P) * self.per_span
         self.weight_step[D] = trust * push * of_r.term(D) * self.per_span
 

@@ -86,7 +86,7 @@ class Sources:
             return value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
         if isinstance(value, FunctionType) and value in self._numbers:
             return self._numbers[value]
-        if _from_library(value):
+        if _from_library(value) or (inspect.isclass(value) and issubclass(value, Exception)):
             return getattr(value, "__module__", None), value.__name__
         raise Uncompilable(f"it uses {name}, which is {_kind_of(value)}")
 
