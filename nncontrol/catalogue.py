@@ -36,6 +36,10 @@ def entries(kind: str) -> dict[str, Callable[[], Any]]:
 def find(kind: str, name: object) -> Any:
     if not isinstance(name, str) or name not in entries(kind):
         hint = suggestion(str(name), entries(kind))
+        for other in KINDS[:3]:
+            if isinstance(name, str) and name in entries(other):
+                heading = "[plant]" if other == "plants" else f"[{other}.NAME]"
+                hint = f"It is one of the {other}, and goes under {heading}."
         raise InputError(f"{name!r} is not one of the {kind}. {hint}", "type")
     return entries(kind)[name]()
 

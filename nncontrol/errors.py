@@ -1,6 +1,7 @@
 """The error for bad input, and the helpers that make its message useful."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -31,7 +32,8 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, or else lists them all."""
     names = sorted(known)
     by_lower_case = {known_name.lower(): known_name for known_name in names}
-    close = difflib.get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0.65)
+    typed = unicodedata.normalize("NFKC", name).lower()  # full-width letters become plain
+    close = difflib.get_close_matches(typed, by_lower_case, n=1, cutoff=0.65)
     if close:
         return f"Did you mean {by_lower_case[close[0]]!r}?"
     return f"Choose from: {', '.join(names)}." if names else "There are none to choose from."

@@ -18,4 +18,5 @@ SNAPSHOT_NUMBERS = 4_000_000
 def check(amount: float, limit: int, what: str, key: str = "") -> None:
     """Refuse an amount above its limit."""
     if not amount <= limit:
-        raise InputError(f"{amount:,.0f} {what} is more than the limit of {limit:,}.", key)
+        shown = f"{amount:,.0f}" if amount < 1e15 else f"{amount:.3g}"
+        raise InputError(f"{shown} {what} is more than the limit of {limit:,}.", key)

@@ -1,10 +1,10 @@
 """Checks runs against upper limits on their metrics, and a verdict."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any
-
-import numpy as np
 
 from nncontrol.analysis.metrics import Metrics
 from nncontrol.analysis.transients import StepMetrics
@@ -13,6 +13,7 @@ from nncontrol.errors import InputError, brief, suggestion
 
 WHOLE_RUN = [field.name for field in fields(Metrics) if field.name not in ("steps", "events")]
 EACH_STEP = [f.name for f in fields(StepMetrics) if f.name not in ("at", "output", "final_value")]
+NAMES = [*WHOLE_RUN, *EACH_STEP, "recovery_time", "verdict"]
 
 
 @dataclass(frozen=True)
@@ -24,25 +25,27 @@ class Check:
 
 
 def validate(require: Mapping[str, Any]) -> None:
-    known = [*WHOLE_RUN, *EACH_STEP, "recovery_time", "verdict"]
     for name, limit in require.items():
-        if name not in known:
-            raise InputError(f"there is no such metric. {suggestion(name, known)}", name)
-        if name == "verdict" and limit not in WORST_FIRST:
+        if name not in NAMES:
+            raise InputError(f"there is no such metric. {suggestion(name, NAMES)}", name)
+        if name == "verdict":
+            if limit not in WORST_FIRST:
+                hint = suggestion(str(limit), WORST_FIRST)
+                raise InputError(f"{brief(limit)} is not a verdict. {hint}", name)
+        elif isinstance(limit, bool) or not (
+            isinstance(limit, Real) and 0 <= float(limit) < math.inf
+        ):
             raise InputError(
-                f"{limit!r} is no verdict. {suggestion(str(limit), WORST_FIRST)}", name
+                f"{brief(limit)} is not an upper limit. Give a number from 0 up.", name
             )
-        is_number = (
-            type(limit) is not bool and isinstance(limit, int | float) and np.isfinite(limit)
-        )
-        if name != "verdict" and not is_number:
-            raise InputError(f"{brief(limit)} is not a number. Give an upper limit.", name)
 
 
 def worst(metrics: Metrics, name: str) -> float | None:
-    """A metric at its worst step and output. None if it does not exist at any of them."""
+    """A metric at its worst step and output. None if any lacks it, or if the run stopped early."""
     if name in WHOLE_RUN:
         return metrics[name]  # type: ignore[no-any-return]
+    if metrics.iae is None:  # the steps that it never reached cannot count as passed
+        return None
     values = [part[name] for part in (metrics.steps if name in EACH_STEP else metrics.events)]
     return None if None in values else max(values, default=None)
 
@@ -56,5 +59,7 @@ def check(
             checks.append(Check(name, limit, stability().verdict, stability().verdict == limit))
         else:
             value = worst(metrics, name)
-            checks.append(Check(name, limit, value, value is not None and value <= limit))
+            checks.append(
+                Check(name, float(limit), value, value is not None and value <= float(limit))
+            )
     return checks

@@ -4,6 +4,7 @@ Each command imports what it needs when it runs, so that `--help` is quick.
 """
 
 import contextlib
+import logging
 import sys
 from importlib import resources
 from pathlib import Path
@@ -25,7 +26,9 @@ app = typer.Typer(
 
 @app.command()
 def run(
-    scenario: Annotated[str, typer.Argument(help="A scenario file, or a built-in name.")],
+    scenario: Annotated[
+        str, typer.Argument(metavar="SCENARIO", help="A scenario file, or a built-in name.")
+    ],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write figures and CSV files here.")
     ] = None,
@@ -45,22 +48,22 @@ def run(
     import nncontrol
     from nncontrol.report import summary, table
 
+    terminal = sys.stdout
     # A law's own prints must not end up in the JSON.
-    with reporting_errors(), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
+    with reporting_errors(), contextlib.redirect_stdout(sys.stderr if as_json else terminal):
         loaded = nncontrol.load(scenario, parse_overrides(overrides or []))
         runs = loaded.simulate(compiled=not as_python)
-        results = summary.summary(runs, loaded.title)
-    if as_json:
-        print(summary.as_json(results), flush=True)
-    else:
-        console().print(table.comparison(runs, loaded.title))
-    if out:
-        import matplotlib
+        if as_json:
+            print(summary.as_json(summary.summary(runs, loaded.title)), file=terminal, flush=True)
+        else:
+            console().print(table.comparison(runs, loaded.title))
+        if out:
+            import matplotlib
 
-        matplotlib.use("Agg")
-        with reporting_errors():
+            matplotlib.use("Agg")
+            logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # font weights
             written = nncontrol.save(runs, out, loaded.title)
-        print(f"Wrote {len(written)} files to {out}", file=sys.stderr)
+            print(f"Wrote {len(written)} files to {out}", file=sys.stderr)
     if not all(check.passed for run in runs.values() for check in run.requirements):
         raise typer.Exit(1)
 
@@ -86,7 +89,7 @@ def show(name: Annotated[str, typer.Argument(help="A name that `list` gives.")])
 @app.command()
 def new(
     file: Annotated[
-        Path | None, typer.Argument(help="Where to write it. Else it is printed.")
+        Path | None, typer.Argument(help="Where to write it. With none, it is printed.")
     ] = None,
 ) -> None:
     """Make a commented scenario file to start from."""
@@ -98,9 +101,12 @@ def new(
         try:
             with file.open("x", encoding="utf-8") as opened:
                 opened.write(text)
+        except FileExistsError:
+            raise InputError("it exists already. Choose another name.", file=str(file)) from None
         except OSError as error:
             raise InputError(f"it was not written: {error.strerror}.", file=str(file)) from None
-    print(f"Wrote {file}. Edit it, then: nncontrol run {file}")
+    typed = f'"{file}"' if " " in str(file) else file
+    print(f"Wrote {file}. Edit it, then: nncontrol run {typed}")
 
 
 def main() -> None:

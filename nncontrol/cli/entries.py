@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import textwrap
 import tomllib
 from typing import Any
 
@@ -38,12 +39,21 @@ def print_entry(name: str) -> None:
         if kind == "scenarios":
             print(entry.read_text(encoding="utf-8"), end="")
             continue
-        print(f'type = "{name}"\n\n{_about(kind, entry)}\n')
+        print(f'type = "{name}"\n\n{_rewrapped(_about(kind, entry))}\n')
         if kind == "plants":
             for key, value in entry.model_dump(exclude_unset=True, exclude={"description"}).items():
                 print(f"{key} = {_as_toml(value)}")
         else:
             console().print(_settings(entry))
+
+
+def _rewrapped(text: str) -> str:
+    """Prose is fitted to the terminal. Indented paragraphs, such as equations, stay as they are."""
+    width = min(console().width, 100)
+    return "\n\n".join(
+        part if "\n " in f"\n{part}" else textwrap.fill(part, width, break_on_hyphens=False)
+        for part in text.split("\n\n")
+    )
 
 
 def _settings(block: Any) -> Table:
@@ -66,4 +76,6 @@ def _as_toml(value: Any) -> str:
             f"{key} = {_as_toml(item)}" for key, item in zip(keys, value.values(), strict=True)
         )
         return f"{{ {', '.join(pairs)} }}"
-    return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_as_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else str(value)

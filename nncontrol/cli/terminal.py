@@ -1,7 +1,9 @@
 """What the commands share: notices, error reports and `--set`."""
 
 import logging
+import re
 import sys
+import sysconfig
 import tomllib
 import traceback
 from collections.abc import Iterator
@@ -29,29 +31,45 @@ def console() -> "Console":
 def reporting_errors() -> Iterator[None]:
     """Show notices, and turn exceptions into a message and an exit status."""
     log, handler = logging.getLogger("nncontrol"), logging.StreamHandler(sys.stderr)
+    level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
         yield
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
+        for frame in _users_frames(error)[-1:]:
+            print(f"    {frame.filename}, line {frame.lineno}: {frame.line}", file=sys.stderr)
         raise typer.Exit(BAD_INPUT) from None
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a law's sys.exit() must not look like success
+        if isinstance(error, BrokenPipeError | SystemExit) and not _users_frames(error):
+            raise  # the output was piped to a program, such as `head`, that has seen enough
         print(_users_traceback(error), end="", file=sys.stderr)
         raise typer.Exit(PYTHON_ERROR) from None
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)
 
 
-def _users_traceback(error: Exception) -> str:
+def _users_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The frames that are neither nncontrol's nor a library's."""
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+    return [
+        summary
+        for summary, (frame, _) in zip(
+            traceback.extract_tb(error.__traceback__),
+            traceback.walk_tb(error.__traceback__),
+            strict=False,
+        )
+        if frame.f_globals.get("__name__", "").partition(".")[0] != "nncontrol"
+        and not any(Path(summary.filename).is_relative_to(folder) for folder in libraries)
+    ]
+
+
+def _users_traceback(error: BaseException) -> str:
     """The frames in the user's own files, or all of them if there are none."""
     report = traceback.TracebackException.from_exception(error)
-    package = Path(__file__).parents[1]
-    frames = [
-        frame
-        for frame in report.stack
-        if not Path(frame.filename).is_relative_to(package) and "contextlib" not in frame.filename
-    ]
+    frames = _users_frames(error)
     if frames or isinstance(error, SyntaxError):
         report.stack = traceback.StackSummary.from_list(frames)
     return "".join(report.format())
@@ -59,11 +77,13 @@ def _users_traceback(error: Exception) -> str:
 
 def parse_overrides(items: list[str]) -> dict[str, Any]:
     """A value is read as TOML, and is text if it is not TOML."""
-    overrides = {}
+    overrides: dict[str, Any] = {}
     for item in items:
-        key, equals, text = (part.strip() for part in item.partition("="))
-        if not (key and equals and text):
+        match = re.fullmatch(r'((?:"[^"]*"|[^="])+)=\s*(\S.*)', item.strip())
+        if not match:
             raise InputError(f"{item!r} should look like plant.params.K=2.", "--set")
+        key, text = match[1].strip(), match[2]
+        overrides.pop(key, None)  # they apply in the order given
         try:
             overrides[key] = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

@@ -1,6 +1,7 @@
 """A plant, its signals and some controllers: what a scenario file holds."""
 
 import functools
+import logging
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -27,6 +28,17 @@ from nncontrol.scenario.events import Event, changes_from
 from nncontrol.scenario.modelling import model_of
 from nncontrol.scenario.plant import Plant
 from nncontrol.scenario.run import Run, Stepper
+
+log = logging.getLogger("nncontrol")
+
+HARDWARE = {
+    "limits",
+    "rate_limit",
+    "dead_zone",
+    "backlash",
+    "input_quantisation",
+    "output_quantisation",
+}
 
 
 class Scenario(Settings):
@@ -71,8 +83,13 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if (self.duration is None) == (self.steps is None):
-            raise InputError("give either `duration`, a time, or `steps`, a number of samples.")
+        if self.duration is None and self.steps is None:
+            raise InputError("the run has no length. Add, say, duration = 100.", "duration")
+        if self.duration is not None and self.steps is not None:
+            raise InputError(
+                f"give either duration = {self.duration:g}, a time, "
+                f"or steps = {self.steps}, a number of samples, not both."
+            )
         with located("require"):
             requirements.validate(self.require)
         self.experiment  # noqa: B018  (finds what is wrong now, and keeps the result)
@@ -84,6 +101,12 @@ class Scenario(Settings):
             plant = model_of(self.plant, self.dt)
             inputs, outputs = len(plant.equations.inputs), len(plant.equations.outputs)
             hardware = self.plant.hardware(inputs, outputs, self.computing_delay)
+        if self.duration and self.duration < plant.dt * (1 - 1e-6):
+            raise InputError(
+                f"{self.duration:g} is less than one sample, dt = {plant.dt:g}. "
+                "Give a longer duration or a shorter dt.",
+                "duration",
+            )
         count = self.steps or np.floor((self.duration or 0) / plant.dt + 1e-6) + 1
         limits.check(count, limits.SAMPLES, "samples", "steps" if self.steps else "duration")
         t = sample_times(plant.dt, steps := int(count))
@@ -91,7 +114,10 @@ class Scenario(Settings):
         def signals(key: str, channels: int) -> Any:
             with located(key):
                 rng = random_stream(self.seed, key)
-                return read_signals(getattr(self, key), channels, t, plant.dt, rng)
+                found = read_signals(getattr(self, key), channels, t, plant.dt, rng)
+            if (last := _last_level_time(getattr(self, key))) > t[-1] + 1e-6 * plant.dt:
+                log.warning("The %s's level at t = %g is after the end of the run.", key, last)
+            return found
 
         experiment = Experiment(
             plant,
@@ -170,8 +196,19 @@ class Scenario(Settings):
         return {name: stepper.finish() for name, stepper in started.items()}
 
 
+def _last_level_time(signal: Any) -> float:
+    """The latest time in a valid signal's [time, level] pairs, or 0 if it has none."""
+    if not isinstance(signal, list | tuple):
+        return 0.0
+    pairs = [entry for entry in signal if isinstance(entry, list | tuple)]
+    times = [_last_level_time(p) if isinstance(p[0], list | tuple) else p[0] for p in pairs]
+    return float(max(times, default=0.0))
+
+
 def _model_response(settings: Plant, plant: PlantModel, r: Array) -> Array:
     """The reference model's outputs. A model with one input serves each channel in turn."""
+    if unused := sorted(HARDWARE & settings.model_fields_set):
+        raise InputError("a reference model has no actuator or sensor. Leave this out.", unused[0])
     model = model_of(settings, plant.dt)
     sizes, channels = (len(model.equations.inputs), len(model.equations.outputs)), r.shape[1]
     if sizes not in ((1, 1), (channels, channels)):
@@ -222,5 +259,7 @@ def start(
 
 def _named(controller: Controller) -> dict[str, Controller]:
     if not isinstance(controller, Controller):
-        raise InputError(f"{controller!r} is not a controller. Give one such as PID(kp=2).")
+        raise InputError(
+            f"{controller!r} is not a controller. Give one such as PID(kp=2) or MyLaw()."
+        )
     return {type(controller).__name__: controller}
