@@ -1,5 +1,6 @@
 """The response to each step in the reference, and to each event."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,10 @@ SETTLED_SHARE = 0.15
 RECOVERY_BAND = 0.1
 MOST_LOAD_CHANGES = 100
 """A disturbance that changes level more often than this is a signal, not a list of events."""
+MOST_STEPS = 10_000
+"""Likewise a reference that changes level more often than this."""
+ROUNDING = 1e-12
+"""A difference below this share of a signal's size is no difference."""
 
 
 class Figures:
@@ -53,28 +58,46 @@ def transients(
     experiment: Experiment, record: Record, error: Array
 ) -> tuple[list[StepMetrics], list[EventMetrics]]:
     """Each lasts until the next step or event, on any channel."""
-    count, t = len(record.t), record.t
+    count, t, dt = len(record.t), record.t, experiment.plant.dt
+    target = experiment.r if experiment.y_ref is None else experiment.y_ref
     steps = sorted(
-        (int(k), i)
+        (k, i)
         for i, signal in enumerate(experiment.references)
         if signal.piecewise_constant
-        for k in np.flatnonzero(np.diff(signal.values[:count], prepend=record.y[0, i]))
+        for k in _level_changes(signal.values[:count], record.y[0, i])
     )
-    events = {change.k for change in experiment.changes if change.k < count}
-    if experiment.disturbance is not None:
-        moves = np.flatnonzero(np.diff(experiment.disturbance[:count], axis=0).any(axis=1)) + 1
-        if len(moves) <= min(MOST_LOAD_CHANGES, count / 10):
-            events.update(moves.tolist())
+    events = _event_samples(experiment, count)
     starts = sorted({*events, *(k for k, _ in steps), count})
-    end = dict(zip(starts, starts[1:], strict=False))
+    end = dict(itertools.pairwise(starts))
+    last = experiment.steps - 1  # what happens on this sample has no response
     return (
-        [_step(t[k : end[k]], record.y[k : end[k], i], experiment.r[k, i], i) for k, i in steps],
         [
-            _event(t[k : end[k]], error[k : end[k], i], experiment.plant.dt, i)
-            for k in sorted(events)
+            _step(t[k : end[k]], record.y[k : end[k], i], target[end[k] - 1, i], i)
+            for k, i in steps
+            if k < last
+        ],
+        [
+            _event(t[k : end[k]], error[k : end[k], i], np.abs(record.y[k]).max(), dt, i)
+            for k in events
+            if k < last
             for i in range(error.shape[1])
         ],
     )
+
+
+def _level_changes(r: Array, y_start: float) -> list[int]:
+    changes = np.diff(r, prepend=y_start)
+    found = np.flatnonzero(np.abs(changes) > ROUNDING * np.abs(r))
+    return found.tolist() if len(found) <= MOST_STEPS else []
+
+
+def _event_samples(experiment: Experiment, count: int) -> list[int]:
+    events = {change.k for change in experiment.changes if change.k < count}
+    if experiment.disturbance is not None:
+        moves = np.flatnonzero(np.diff(experiment.disturbance[:count], axis=0).any(axis=1)) + 1
+        if len(moves) <= min(MOST_LOAD_CHANGES, max(1, count / 10)):
+            events.update(moves.tolist())
+    return sorted(events)
 
 
 def _step(t: Array, y: Array, level: float, channel: int) -> StepMetrics:
@@ -101,12 +124,14 @@ def _step(t: Array, y: Array, level: float, channel: int) -> StepMetrics:
     )
 
 
-def _event(t: Array, error: Array, dt: float, channel: int) -> EventMetrics:
+def _event(t: Array, error: Array, y_size: float, dt: float, channel: int) -> EventMetrics:
     peak = float(np.abs(error).max())
     tail = np.abs(error[int((1 - SETTLED_SHARE) * (len(t) - 1)) :])
     recovery = None
-    if tail.max() <= RECOVERY_BAND * peak:
-        recovery = _last_outside(t, error, RECOVERY_BAND * peak) - float(t[0]) if peak else 0.0
+    if peak <= ROUNDING * y_size:
+        recovery = 0.0
+    elif tail.max() <= RECOVERY_BAND * peak:
+        recovery = _last_outside(t, error, RECOVERY_BAND * peak) - float(t[0])
     return EventMetrics(float(t[0]), channel + 1, peak, float(dt * np.abs(error).sum()), recovery)
 
 
