@@ -1,20 +1,35 @@
 """The look that all figures share."""
 
 import functools
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
+import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from rich.cells import cell_len
 
 from nncontrol.blocks.state import Array
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#555555"]
-CJK_FONTS = ["Noto Sans CJK SC", "Microsoft YaHei", "PingFang SC", "Heiti TC", "WenQuanYi Zen Hei"]
-MOST_POINTS = 8_000
+CJK_FONTS = [
+    "Microsoft YaHei",
+    "SimHei",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Heiti TC",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",  # the only name that some versions of matplotlib find in Noto's file
+    "WenQuanYi Zen Hei",
+    "WenQuanYi Micro Hei",
+]
+MOST_POINTS = 4_000
 
 
 @functools.cache
@@ -35,7 +50,7 @@ def styled() -> Iterator[None]:
         "axes.spines.right": False,
         "axes.xmargin": 0,
         "axes.formatter.useoffset": False,
-        "axes.formatter.limits": (-4, 5),
+        "axes.formatter.limits": (-4, 7),
         "grid.color": "#E8E8E8",
         "lines.linewidth": 1.3,
         "legend.frameon": False,
@@ -43,6 +58,28 @@ def styled() -> Iterator[None]:
     }
     with mpl.rc_context(settings):
         yield
+
+
+def panels(labels: list[str], title: str, tall: int = 0) -> tuple[Figure, list[Axes]]:
+    """A column of panels on one time axis. The first `tall` of them are taller."""
+    low = 1.8 if len(labels) <= 6 else 1.3
+    heights = [1.5 * low if row < tall or len(labels) == 1 else low for row in range(len(labels))]
+    figure, grid = plt.subplots(
+        len(labels),
+        sharex=True,
+        squeeze=False,
+        figsize=(9, sum(heights) + 0.9),
+        height_ratios=heights,
+    )
+    axes = list(grid[:, 0])
+    for panel, label in zip(axes, labels, strict=True):
+        panel.set_ylabel(label.replace(".", ".\n", 1) if len(label) > 16 else label)
+    axes[-1].set_xlabel("time")
+    figure.align_ylabels()
+    if title:
+        # Wrapped here, since matplotlib's own wrapping reads $...$ as a formula.
+        figure.suptitle(textwrap.fill(title, 80 * len(title) // max(cell_len(title), 1)), size=13)
+    return figure, axes
 
 
 def thinned(t: Array, values: Array) -> tuple[Array, Array]:
@@ -53,4 +90,5 @@ def thinned(t: Array, values: Array) -> tuple[Array, Array]:
     groups = np.pad(values, (0, -len(t) % width), mode="edge").reshape(-1, width)
     firsts = np.arange(len(groups)) * width
     keep = np.unique([firsts + groups.argmin(axis=1), firsts + groups.argmax(axis=1)])
+    keep = np.union1d(keep, [0, len(t) - 1])
     return t[keep], values[keep]

@@ -4,60 +4,112 @@ from collections.abc import Iterator, Mapping
 
 from rich import box
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from nncontrol.analysis.requirements import worst
+from nncontrol.analysis.requirements import EACH_STEP, Check
 from nncontrol.scenario.run import Run
 
 WHOLE_RUN = {"IAE": "iae", "RMSE": "rmse", "u travel": "control_variation"}
-WORST_STEP = {"overshoot %": "overshoot", "settling": "settling_time"}
+WORST_STEP = {"overshoot": "overshoot", "settling": "settling_time"}
 COLOURS = {"stable": "green", "unstable": "red"}
 
 
 def comparison(runs: Mapping[str, Run], title: str = "") -> Group:
     """A row of metrics for each run, then each verdict's reason and each requirement."""
-    has_steps = any(worst(run.metrics, "overshoot") is not None for run in runs.values())
-    shown = WHOLE_RUN | (WORST_STEP if has_steps else {})
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    parts: list[RenderableType] = [Text(title, "bold"), ""] if title else []
+    parts += [_table(runs), "", Text(_legend(runs), "dim")]
+    for name, run in runs.items():
+        basis = f" ({run.stability.basis})"
+        parts += ["", Text.assemble((name, "bold"), ": ", _verdict(run), basis)]
+        parts += [Padding(note, (0, 0, 0, 2), expand=False) for note in _notes(run)]
+    return Group(*parts)
+
+
+def _table(runs: Mapping[str, Run]) -> Table:
+    per_step = WORST_STEP if any(run.metrics.steps for run in runs.values()) else {}
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("controller", overflow="fold")
-    for heading in shown:
-        table.add_column(heading, justify="right", overflow="fold")
-    table.add_column(" verdict", no_wrap=True)
+    for heading in WHOLE_RUN | per_step:
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_column("verdict", no_wrap=True)
     for name, run in runs.items():
-        verdict = run.stability.verdict
-        cells = [_number(worst(run.metrics, metric)) for metric in shown.values()]
-        table.add_row(Text(name), *cells, Text(f" {verdict}", COLOURS.get(verdict, "yellow")))
-    notes = Table.grid(padding=(0, 2))
-    notes.add_column(style="bold", overflow="fold")
-    for name, run in runs.items():
-        notes.add_row(Text(name), Group(*_notes(run)))
-    heading = [Text(title, "bold")] if title else []
-    legend = "Overshoot and settling are at the worst step; a dash means that one did not settle.\n"
-    return Group(*heading, table, *([Text(legend, "dim")] if has_steps else []), notes)
+        totals = [_number(run.metrics[metric]) for metric in WHOLE_RUN.values()]
+        steps = [_at_worst_step(run, metric) for metric in per_step.values()]
+        table.add_row(Text(name), *totals, *steps, _verdict(run))
+    return table
 
 
-def _notes(run: Run) -> Iterator[RenderableType]:
-    stability = run.stability
+def _legend(runs: Mapping[str, Run]) -> str:
+    lines = ["u travel is the sum of |u(k) - u(k-1)|."]
+    if any(run.metrics.steps for run in runs.values()):
+        lines.append("Overshoot and settling time are those of the worst step.")
+    if any(0 < _unsettled(run) < len(run.metrics.steps) for run in runs.values()):
+        lines.append("* leaves out the steps that did not settle.")
+    return "\n".join(lines)
+
+
+def _verdict(run: Run) -> Text:
+    return Text(run.stability.verdict, COLOURS.get(run.stability.verdict, "yellow"))
+
+
+def _unsettled(run: Run) -> int:
+    return 0 if run.stop else sum(step.settling_time is None for step in run.metrics.steps)
+
+
+def _at_worst_step(run: Run, metric: str) -> str:
+    values = [step[metric] for step in run.metrics.steps if step[metric] is not None]
+    if run.stop or not values:
+        return "-"
+    is_share = metric == "overshoot" and max(values) < 1e4
+    text = f"{max(values):.1f}" if is_share else _number(max(values))
+    return text + "%" * (metric == "overshoot") + "*" * bool(_unsettled(run))
+
+
+def _notes(run: Run) -> Iterator[Text]:
+    stability, metrics = run.stability, run.metrics
+    yield Text(stability.reason)
     margins = {
         "Gain margin {}.": stability.gain_margin,
         "Phase margin {}°.": stability.phase_margin,
     }
-    found = [words.format(_number(value)) for words, value in margins.items() if value is not None]
-    yield Text(" ".join([f"{stability.reason[:-1]} ({stability.basis}).", *found]))
+    if found := [words.format(_number(v)) for words, v in margins.items() if v is not None]:
+        yield Text(" ".join(found))
+    if not run.stop and not (run.r.any() or run.y.any() or run.u.any()):
+        yield Text("Every signal stayed at 0. Give a `reference`, or the plant an `initial` state.")
+    if unsettled := _unsettled(run):
+        first = next(step.at for step in metrics.steps if step.settling_time is None)
+        which = "The step" if unsettled == 1 else f"{unsettled} steps, the first"
+        yield Text(f"{which} at t = {first:g}{',' * (unsettled > 1)} did not settle in time.")
+    if metrics.saturation_time:
+        share = metrics.saturation_time / (run.experiment.plant.dt * len(run.t))
+        yield Text(f"An input was at a limit for {100 * share:.3g}% of the run.")
     if run.derived:
-        designed = ", ".join(f"{key} = {_number(value)}" for key, value in run.derived.items())
+        designed = ", ".join(f"{key}={_number(value)}" for key, value in run.derived.items())
         yield Text(f"Derived from the plant: {designed}.")
     if run.asked:
         given = {"derivatives": "{} derivative(s)", "preview": "a preview of {} samples"}
         words = " and ".join(given[key].format(count) for key, count in run.asked.items())
         yield Text(f"It was given {words} of the reference.")
     for check in run.requirements:
-        relation = "is" if check.name == "verdict" else "at most"
-        line = (
-            f" {check.name} {relation} {_number(check.limit)}: measured {_number(check.measured)}"
-        )
-        yield Text.assemble(("pass", "green") if check.passed else ("FAIL", "bold red"), line)
+        outcome = ("pass", "green") if check.passed else ("FAIL", "bold red")
+        yield Text.assemble(outcome, f"  {check.name} {_against_limit(check, run)}")
+
+
+def _against_limit(check: Check, run: Run) -> str:
+    if check.name == "verdict":
+        return f"is {check.measured}" + ("" if check.passed else f", not {check.limit}")
+    if check.measured is not None:
+        relation = "within" if check.passed else "above"
+        return f"is {_number(check.measured)}, {relation} the limit of {check.limit:g}"
+    if run.stop:
+        why = "the run stopped early"
+    elif check.name in EACH_STEP:
+        why = "a step did not settle" if run.metrics.steps else "the reference has no steps"
+    else:
+        why = "the error did not recover" if run.metrics.events else "there are no events"
+    return f"has no value, because {why}"
 
 
 def _number(value: object) -> str:

@@ -1,0 +1,91 @@
+"""Replaces the results in a folder: all of them or none, and never anyone else's file."""
+
+import hashlib
+import json
+import logging
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from nncontrol.errors import InputError
+
+log = logging.getLogger("nncontrol")
+
+LEDGER = ".nncontrol.json"
+"""The files written here, with their digests. Only those, unchanged, are replaced or removed."""
+
+
+def replace_results(folder: Path, write: Callable[[Path], None]) -> list[Path]:
+    """Have `write` fill an empty folder, and swap its files for the last results."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
+            draft = Path(scratch, "new")
+            draft.mkdir()
+            write(draft)
+            return _swap(draft, folder, Path(scratch, "old"))
+    except OSError as error:
+        raise InputError(
+            f"results cannot be written: {error.strerror}. Close any of them that are open, "
+            "or choose another folder. Nothing was changed.",
+            file=str(folder),
+        ) from None
+
+
+def _swap(draft: Path, folder: Path, attic: Path) -> list[Path]:
+    files = sorted(path for path in draft.rglob("*") if path.is_file())
+    new = {path.relative_to(draft).as_posix(): _digest(path) for path in files}
+    (draft / LEDGER).write_text(json.dumps(new, indent=1), encoding="utf-8")
+    earlier = _earlier_results(folder)
+    ours = [name for name, digest in earlier.items() if _digest(folder / name) == digest]
+
+    with ExitStack() as undo:
+
+        def move(source: Path, target: Path) -> None:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(target)
+            undo.callback(target.replace, source)
+
+        for name in ours:
+            move(folder / name, attic / name)
+        for name, digest in new.items():
+            path = folder / name
+            if not (path.exists() or path.is_symlink()):
+                move(draft / name, path)
+            elif _digest(path) != digest:
+                why = "it has been edited" if name in earlier else "nncontrol did not write it"
+                raise InputError(
+                    f"this file is in the way, and {why}. "
+                    "Move it, or choose another folder. Nothing was changed.",
+                    file=str(path),
+                )
+        (draft / LEDGER).replace(folder / LEDGER)
+        undo.pop_all()
+
+    for name in sorted(earlier.keys() - new.keys() - set(ours)):
+        log.warning("%s is from an earlier run. It has been edited, so it is kept.", folder / name)
+    for subfolder in {(folder / name).parent for name in ours} - {folder}:
+        with suppress(OSError):  # it is still in use
+            subfolder.rmdir()
+    return [folder / name for name in new]
+
+
+def _earlier_results(folder: Path) -> dict[str, str]:
+    """The ledger's files that are still in the folder."""
+    try:
+        ledger = dict(json.loads((folder / LEDGER).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
+    return {
+        name: digest
+        for name, digest in ledger.items()
+        if (folder / name).is_file() and (folder / name).resolve().is_relative_to(folder.resolve())
+    }
+
+
+def _digest(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
