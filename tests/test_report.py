@@ -155,6 +155,13 @@ def test_a_run_does_not_hide_its_twin():
     assert [line.is_dashed() for line in figure.axes[0].lines[1:]] == [False, False, True]
 
 
+def test_a_run_that_keeps_swinging_goes_behind_a_calm_one():
+    runs = simulate({"calm": PID(kp=2), "ringing": PID(kp=20.01)})
+    _, calm, ringing = nncontrol.plot(runs).axes[0].lines
+    assert ringing.get_zorder() < calm.get_zorder()
+    assert list(close_ups(runs)) == ["start", "end"]
+
+
 def test_a_busy_run_gets_close_ups():
     assert close_ups(simulate({"a": PID(kp=2)}, reference="sin(t)")) == {}
     runs = simulate({"a": PID(kp=2)}, reference="sin(t)", duration=2000)

@@ -46,7 +46,7 @@ def run(
     Exit status: 0 done, 1 a requirement failed, 2 bad input, 3 an error in Python code.
     """
     import nncontrol
-    from nncontrol.report import summary, table
+    from nncontrol.report import summary
 
     terminal = sys.stdout
     # A law's own prints must not end up in the JSON.
@@ -56,6 +56,8 @@ def run(
         if as_json:
             print(summary.as_json(summary.summary(runs, loaded.title)), file=terminal, flush=True)
         else:
+            from nncontrol.report import table
+
             console().print(table.comparison(runs, loaded.title))
         if out:
             import matplotlib

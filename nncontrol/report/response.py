@@ -70,7 +70,9 @@ def plot(
 def close_ups(runs: Mapping[str, Run]) -> dict[str, tuple[float, float]]:
     """The spans of the first and last few swings, where the whole run would be a solid band."""
     longest = max(runs.values(), key=lambda run: len(run.t))
-    swings = max(map(_swings, columns({"r": longest.r}).values()))
+    swings = _swings(longest.r)
+    if swings <= MOST_SWINGS:
+        swings = max(_swings(run.y) for run in runs.values())
     if swings <= MOST_SWINGS:
         return {}
     end = float(longest.t[-1])
@@ -79,8 +81,9 @@ def close_ups(runs: Mapping[str, Run]) -> dict[str, tuple[float, float]]:
 
 
 def _swings(values: Array) -> float:
-    """How many times a signal crosses its own range."""
-    return float(np.abs(np.diff(values)).sum() / (np.ptp(values) or 1)) if len(values) else 0.0
+    """How many times a signal, or its busiest channel, crosses its own range."""
+    channels = columns({"": values}).values() if len(values) else ()
+    return max((np.abs(np.diff(v)).sum() / (np.ptp(v) or 1) for v in channels), default=0.0)
 
 
 def _within(t: Array, span: tuple[float, float]) -> slice:
@@ -113,12 +116,15 @@ def _look(run: Run, earlier: Mapping[str, Run]) -> tuple[dict[str, Any], str]:
     hidden = [
         name
         for name, other in earlier.items()
-        if len(other.t) == len(run.t) > 0 and np.abs(other.y - run.y).max() <= 0.005 * np.ptp(run.y)
+        if len(other.t) == len(run.t) > 0
+        and (np.abs(other.y - run.y) <= 0.005 * np.ptp(run.y, axis=0)).all()
     ]
     rounds, colour = divmod(len(earlier), len(COLOURS))
     dashes = OVERLAYS[(len(hidden) - 1) % 3] if hidden else DASHES[rounds % 3]
     note = f" (overlaps {hidden[0]})" if hidden else ""
-    return {"color": COLOURS[colour], "linestyle": dashes}, note
+    # A run that swings all the time is a solid band. The widest band goes at the back.
+    depth = 1.9 + 0.1 / (1 + run.y.std()) if _swings(run.y) > MOST_SWINGS else 2
+    return {"color": COLOURS[colour], "linestyle": dashes, "zorder": depth}, note
 
 
 def _draw_run(
