@@ -132,8 +132,8 @@ class LinearModel:
 
 def balancing(a: Array) -> Array:
     """Scales for the states that even out a's entries, which a slow or fast plant spreads wide."""
-    if not a.size:
-        return np.ones(0)
+    if not (a.size and np.isfinite(a).all()):  # LAPACK would print a complaint
+        return np.ones(len(a))
     return np.asarray(linalg.lapack.dgebal(a, scale=1)[3])
 
 

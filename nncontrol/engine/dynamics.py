@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nncontrol.blocks.state import Array, Component, fixed
-from nncontrol.equations.expression import INFIX, SWITCHES, Expr, evaluate, fold, nodes
+from nncontrol.equations.expression import INFIX, SWITCHES, Expr, apply, evaluate, fold, nodes
 from nncontrol.equations.system import Equations
 
 
@@ -16,6 +16,7 @@ class Dynamics(Component):
 
     An ODE's jumps (sign and floor) are not worked out by `rates`. It reads them from `held`, so
     that an integrator can keep them still for a step; `switches` puts their true values in `now`.
+    `gaps` fills `gap` with how far each is from jumping, which changes sign as it does.
     """
 
     def __init__(self, equations: Equations, constants: Sequence[float], switches: int) -> None:
@@ -27,6 +28,7 @@ class Dynamics(Component):
         self.y = np.zeros(len(equations.outputs) + len(equations.sensors))
         self.held = np.zeros(switches)
         self.now = np.zeros(switches)
+        self.gap = np.zeros(switches)
         self.constants: Array = fixed(constants)
 
     def rates(self) -> None: ...
@@ -34,6 +36,8 @@ class Dynamics(Component):
     def outputs(self) -> None: ...
 
     def switches(self) -> None: ...
+
+    def gaps(self) -> None: ...
 
 
 def dynamics_maker(equations: Equations) -> Callable[[Mapping[str, float]], Dynamics]:
@@ -46,15 +50,12 @@ def dynamics_maker(equations: Equations) -> Callable[[Mapping[str, float]], Dyna
     places |= {tap.value: f"self.v[{j}]" for j, tap in enumerate(equations.taps.values())}
     places |= {"t": "self.t", "k": "self.k"}
     measured = [*equations.outputs, *equations.sensors]
+    gaps = {node: _gap(node) for node in nodes(equations.rates) if node.op in SWITCHES}
     varying: set[Expr] = set()
-    for node in nodes([*equations.rates, *measured]):
+    for node in nodes([*equations.rates, *measured, *gaps.values()]):
         if node.value in places or varying.intersection(node.args):
             varying.add(node)
-    jumps = [
-        node
-        for node in nodes(equations.rates)
-        if equations.continuous and node.op in SWITCHES and node in varying
-    ]
+    jumps = [node for node in gaps if equations.continuous and node in varying]
     constants: dict[Expr, int] = {}
 
     def method(title: str, target: str, roots: Sequence[Expr], held: Sequence[Expr]) -> str:
@@ -84,8 +85,14 @@ def dynamics_maker(equations: Equations) -> Callable[[Mapping[str, float]], Dyna
         method("rates", "dx", equations.rates, jumps)
         + method("outputs", "y", measured, ())
         + method("switches", "now", jumps, ())
+        + method("gaps", "gap", [gaps[jump] for jump in jumps], ())
     )
     return lambda params: kind(equations, evaluate(list(constants), params), len(jumps))
+
+
+def _gap(jump: Expr) -> Expr:
+    inner = jump.args[0]
+    return inner if jump.op == "sign" else inner - apply("floor", inner + 0.5)
 
 
 @functools.lru_cache(maxsize=256)

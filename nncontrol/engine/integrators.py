@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.integrate import RK45, solve_ivp
 
 from nncontrol.blocks.state import Array, fixed
@@ -14,7 +15,7 @@ A = np.pad(np.vstack([np.pad(RK45.A, ((0, 0), (0, 1))), RK45.B]), ((0, 0), (0, 1
 C = np.append(RK45.C, 1.0)
 E = np.array(RK45.E)
 
-STEP_BUDGET = 20_000
+STEP_BUDGET = 5_000
 """Steps in one sample. A plant that needs more is stiff, and is quicker with scipy."""
 SCIPY_BUDGET = 200_000
 SMALLEST_SHARE = 1e-6
@@ -22,6 +23,12 @@ SMALLEST_SHARE = 1e-6
 FINE_JUMPS, FINE_STEP, CHATTER_STEP = 4, 1e-9, 1e-3
 """A sample's first jumps are located closely. After that the plant is sticking or sliding, and
 only steps of a set share of the sample can get through."""
+
+
+class OutOfSteps(IntegrationFailed):
+    """The explicit method cannot finish a sample, so the run goes over to scipy."""
+
+    py_func = ArithmeticError  # compiled in this one's place: kernels raise only built-in errors
 
 
 class AdaptivePlant(OdePlant):
@@ -32,14 +39,16 @@ class AdaptivePlant(OdePlant):
         self.rtol = fixed(rtol)
         self.method = method
         self.h = float(self.dt)
-        self.peak = np.abs(self.x)
+        self.peak, self.peak_before = np.abs(self.x), np.abs(self.x)
         self.stages = np.zeros((len(C), len(self.x)))
 
     def integrate(self, t: float, span: float) -> None:
         done, jumps = 0.0, 0
+        copy(self.peak, self.peak_before)
         for _ in range(STEP_BUDGET):
             last = self.h >= (span - done) * 0.999
             h = span - done if last else self.h
+            self.hold_jumps(t + done)
             error = self.try_step(t + done, h)
             jump_step = self.dt * (FINE_STEP if jumps < FINE_JUMPS else CHATTER_STEP)
             if not error <= 1:
@@ -48,9 +57,12 @@ class AdaptivePlant(OdePlant):
                     break
                 continue
             jumped = self.jumped()
-            if jumped and h > jump_step:
+            if jumped and min(h, self.h) > jump_step:
                 self.h = max(h / 4, jump_step)
                 continue
+            if jumped and jumps >= FINE_JUMPS:
+                self.slide(t + done, h)
+                self.h = min(2 * self.h, jump_step)
             for i in range(len(self.z)):
                 self.z[i] = self.f.x[i]
                 self.peak[i] = max(self.peak[i], abs(self.z[i]))
@@ -61,16 +73,19 @@ class AdaptivePlant(OdePlant):
                 self.h = min(self.h, self.dt)
                 return
             done += h
-        raise IntegrationFailed
+        copy(self.peak_before, self.peak)  # a runaway attempt must not loosen scipy's tolerance
+        raise OutOfSteps
+
+    def hold_jumps(self, t: float) -> None:
+        copy(self.z, self.f.x)
+        self.f.t = t
+        self.f.switches()
+        copy(self.f.now, self.f.held)
 
     def try_step(self, t: float, h: float) -> float:
         """Leave the new state in `f.x`, and return its error as a share of the tolerance."""
         f, z, stages = self.f, self.z, self.stages
-        copy(z, f.x)
-        self.slope(t)
-        for i in range(len(z)):
-            stages[0, i] = f.dx[i]
-        for stage in range(1, 7):
+        for stage in range(7):
             for i in range(len(z)):
                 total = 0.0
                 for earlier in range(stage):
@@ -113,37 +128,75 @@ class AdaptivePlant(OdePlant):
             changes += f.now[i] != f.held[i]
         return changes > 0
 
+    def slide(self, t: float, h: float) -> None:
+        """A step has crossed a jump. If the far side pushes back, as friction does, stay on it.
+
+        The step is taken again with the far side's rates, and the two results are mixed so as to
+        end on the jump: Filippov's solution.
+        """
+        f, crossed, jump = self.f, self.total, 0
+        for i in range(len(f.now)):
+            if f.now[i] != f.held[i]:
+                jump = i
+        f.gaps()
+        beyond = f.gap[jump]
+        copy(f.x, crossed)
+        f.held[jump] = f.now[jump]
+        is_accurate = self.try_step(t, h) <= 1
+        f.gaps()
+        pushes_back = is_accurate and beyond * f.gap[jump] < 0
+        for i in range(len(crossed)):
+            if pushes_back:
+                crossed[i] += (f.x[i] - crossed[i]) * beyond / (beyond - f.gap[jump])
+            f.x[i] = crossed[i]
+
 
 class ScipyPlant(AdaptivePlant):
     """The same state, advanced by `scipy.integrate.solve_ivp`. It always runs as Python."""
 
     def integrate(self, t: float, span: float) -> None:
-        calls = 0
+        if not len(self.z):
+            return
+        start, size, calls = self.z.copy(), np.maximum(self.peak, np.abs(self.z)), 0
 
         def rates(elapsed: float, x: Array) -> Array:
             nonlocal calls
             calls += 1
-            self.f.x[:] = x
-            self.slope(t + elapsed)
             if calls > SCIPY_BUDGET:
-                raise IntegrationFailed(f"{self.method} gave up after {calls - 1:,} evaluations")
-            if not np.isfinite(self.f.dx).all():
-                raise IntegrationFailed("its equations give no finite rate there")
-            return np.array(self.f.dx)
+                raise IntegrationFailed(
+                    f"{self.method} gave up after {SCIPY_BUDGET:,} evaluations. If the rates "
+                    'jump, as with friction, smooth the jump or use solver = "rk4"'
+                )
+            return self.rates_near(t + elapsed, x, emptied=(x * start <= 0) & (np.abs(x) < size))
 
-        rates(0.0, self.z)
-        size = np.maximum(self.peak, np.abs(self.z))
-        floor = SMALLEST_SHARE * (size.max() or np.abs(self.f.dx).max() * span or 1e-12)
+        # Out of complete rest, the only size to go by is how far one explicit step would get.
+        reach = np.abs(rates(0.0, start)).max() * min(self.h, span)
+        floor = SMALLEST_SHARE * (size.max() or reach or 1e-12)
         with warnings.catch_warnings(action="ignore"):  # a failure is reported below
             result = solve_ivp(
                 rates,
                 (0.0, span),
-                self.z.copy(),
+                start,
                 self.method,
                 rtol=self.rtol,
                 atol=self.rtol * np.maximum(size, floor),
+                first_step=self.h if self.h < span / STEP_BUDGET else None,
             )
-        self.z[:] = result.y[:, -1]
-        self.peak[:] = np.maximum(size, np.abs(result.y).max(axis=1))
         if not result.success:
             raise IntegrationFailed(f"{self.method} says: {result.message.rstrip('.')}")
+        end = result.y[:, -1]
+        self.rates_near(t + span, end, emptied=np.abs(end) < np.sqrt(self.rtol) * size)
+        self.z[:] = self.f.x
+        self.peak[:] = np.maximum(size, np.abs(result.y).max(axis=1))
+
+    def rates_near(self, t: float, x: Array, emptied: NDArray[np.bool_]) -> Array:
+        """The rates at x or, where they are undefined there, with the `emptied` states at zero."""
+        for trial in (x, np.where(emptied, 0.0, x)):
+            self.f.x[:] = trial
+            self.slope(t)
+            if np.isfinite(self.f.dx).all():
+                return np.array(self.f.dx)
+        self.f.x[:] = x
+        if not np.isnan(self.f.dx).any():
+            raise OverflowError
+        raise IntegrationFailed("its equations give no finite rate there")
