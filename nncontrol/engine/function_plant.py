@@ -1,5 +1,6 @@
 """A plant given as a Python function `f(t, x, u, p)`."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +10,13 @@ import numpy as np
 
 from nncontrol.blocks.state import Array, Component, fixed
 from nncontrol.engine.dynamics import Dynamics
+from nncontrol.engine.nonlinear_plant import copy
 from nncontrol.engine.plant_model import Params, PlantModel
-from nncontrol.errors import InputError
+from nncontrol.errors import InputError, brief
 
 Function = Callable[[float, Array, Array, Any], Any]
+
+SIZES = "`initial = [0, 0]` gives a function two states, and `inputs = 2` two inputs."
 
 
 class Parameters(Component):
@@ -23,6 +27,21 @@ class Parameters(Component):
 
     def __getitem__(self, name: str) -> float:
         return float(getattr(self, name))
+
+
+def first_call(function: Function, x: Array, u: Array, params: Params) -> Any:
+    """What a user's function returns at t = 0."""
+    arguments = (0.0, x.copy(), u.copy(), Parameters(params))
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        raise InputError("the function must take four arguments: (t, x, u, p).") from None
+    try:
+        with np.errstate(all="ignore"):
+            return function(*arguments)
+    except IndexError as error:
+        error.add_note(SIZES)
+        raise
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,7 +60,7 @@ class FunctionModel(PlantModel):
         """As far as a few trials can tell."""
         x, u, p = self.x_start + 0.37, self.u_start + 0.61, Parameters(self.params)
         with np.errstate(all="ignore"):
-            found = [self.function(t * self.dt, x.copy(), u, p) for t in (0.0, 1.0, 37.0, 1e5)]
+            found = [self.function(t * self.dt, x.copy(), u.copy(), p) for t in (0, 1, 37, 1e5)]
         return bool((np.ptp(found, axis=0) > 0).any())
 
     @cached_property
@@ -53,18 +72,17 @@ class FunctionModel(PlantModel):
         return type("Function", (typed,), methods)
 
     def _method(self, function: Function, count: int, wrap: Callable[[Function], Any]) -> Any:
-        with np.errstate(all="ignore"):
-            first = function(0.0, self.x_start.copy(), self.u_start.copy(), Parameters(self.params))
+        first = first_call(function, self.x_start, self.u_start, self.params)
         if first is None or np.size(first) != count or np.ndim(first) > 1:
             raise InputError(
-                f"{function.__name__} returns {first!r}, where {count} number(s) are needed. "
-                "`initial` says how many states there are, as in initial = [0, 0]."
+                f"the function returns {brief(first)}, where {count} number(s) are needed. {SIZES}"
             )
         return wrap(function if np.ndim(first) else lambda t, x, u, p: (function(t, x, u, p),))
 
     def dynamics(self, params: Params) -> Dynamics:
         f = self._kind(self.equations, super().dynamics(params).constants.tolist(), 0)
-        vars(f)["p"] = Parameters(params)
+        # The function is given copies, so that changing them cannot change the plant.
+        vars(f).update(p=Parameters(params), x_given=f.x.copy(), u_given=f.v.copy())
         return f
 
     def at(self, x: Array, v: Array, params: Params) -> Array:
@@ -88,7 +106,9 @@ class FunctionModel(PlantModel):
 
 def _rates(function: Function) -> Any:
     def rates(self: Any) -> None:
-        values = function(self.t, self.x, self.v, self.p)
+        copy(self.x, self.x_given)
+        copy(self.v, self.u_given)
+        values = function(self.t, self.x_given, self.u_given, self.p)
         for i in range(len(self.dx)):
             self.dx[i] = values[i]
 
@@ -97,7 +117,9 @@ def _rates(function: Function) -> Any:
 
 def _outputs(function: Function) -> Any:
     def outputs(self: Any) -> None:
-        values = function(self.t, self.x, self.v, self.p)
+        copy(self.x, self.x_given)
+        copy(self.v, self.u_given)
+        values = function(self.t, self.x_given, self.u_given, self.p)
         for i in range(len(self.y)):
             self.y[i] = values[i]
 

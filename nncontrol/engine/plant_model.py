@@ -15,15 +15,11 @@ from nncontrol.engine.linear_plant import LinearPlant
 from nncontrol.engine.nonlinear_plant import DifferencePlant, OdePlant
 from nncontrol.equations.calculus import gradients, is_affine
 from nncontrol.equations.expression import ZERO, Expr, evaluate, names_in
+from nncontrol.equations.scope import param_key
 from nncontrol.equations.system import Equations
 from nncontrol.errors import InputError, suggestion
 
 Params = Mapping[str, float]
-
-
-def param_key(name: str) -> str:
-    """A parameter's name inside expressions, where it cannot be taken for a state or the time."""
-    return f"${name}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +56,17 @@ class PlantModel:
     @cached_property
     def x_start(self) -> Array:
         given = {k: v for k, v in self.initial.items() if k not in self.equations.inputs}
-        x = np.zeros(len(self.equations.states))
+        equations, x = self.equations, np.zeros(len(self.equations.states))
+        taps = self.u_start[[tap.input for tap in equations.taps]]
+        by_state = [equations.offsets.get(state, ZERO) for state in equations.states]
+        offsets = np.array(evaluate(by_state, self._point(x, taps, self.params)))
         # "y" first, so that "y(-1)" or "x2" can then correct one of the states that it sets.
-        for name in sorted(given, key=lambda name: name not in self.equations.aliases):
-            shares = self.shares(name, self.params)
-            x = np.where(shares != 0, shares * given[name], x)
+        for name in sorted(given, key=lambda name: name not in equations.aliases):
+            values = self.shares(name, self.params) * given[name]
+            values += offsets if name in equations.aliases else 0.0
+            x = np.where(
+                [state in equations.handles[name] for state in equations.states], values, x
+            )
         return x
 
     def shares(self, name: str, params: Params) -> Array:
@@ -89,7 +91,8 @@ class PlantModel:
                 f"a dead time of {times.min():g} needs the input before it is known. "
                 "A delay is written exp(-2*s), u(t - 2) or u(k - 2)."
             )
-        limits.check(times.max() / self.dt, limits.DEAD_TIME_SAMPLES, "samples of dead time")
+        longest = times.max() / (self.sample_time or self.dt)
+        limits.check(longest, limits.DEAD_TIME_SAMPLES, "samples of dead time")
         delays = Delays(np.array([tap.input for tap in taps]), times / self.dt)
         if not self.equations.continuous and delays.fraction.any():
             raise InputError(f"a delay of {delays.samples.max():g} is not whole samples.")

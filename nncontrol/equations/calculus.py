@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 
 from nncontrol.equations.expression import ONE, ZERO, Expr, apply, fold, names_in, substitute
 from nncontrol.equations.functions import step
+from nncontrol.equations.scope import is_constant
 from nncontrol.errors import InputError
 
 # For each operation, its slope in each argument, given its own value f. Jumps count as flat.
@@ -70,6 +71,14 @@ def is_affine(roots: Sequence[Expr], variables: Collection[str]) -> bool:
         return min(sum(inner), 2) if node.op == "*" else 2
 
     return all(found <= 1 for found in fold(roots, degree))
+
+
+def shift_of(time: Expr, clock: str) -> Expr | None:
+    """The constant c of a time that is clock + c. None for any other time."""
+    if not is_affine([time], {clock}) or derivative(time, clock) is not ONE:
+        return None
+    shift = substitute([time], {clock: ZERO})[0]
+    return shift if all(map(is_constant, names_in(shift))) else None
 
 
 def solve(residuals: Sequence[Expr], unknowns: Sequence[str]) -> dict[str, Expr]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from nncontrol import limits
 from nncontrol.equations import spelling
-from nncontrol.equations.calculus import derivative, solve
+from nncontrol.equations.calculus import shift_of, solve
 from nncontrol.equations.expression import ONE, ZERO, Expr, name, names_in, substitute
 from nncontrol.equations.grammar import parse, parse_equation
 from nncontrol.equations.scope import Scope
@@ -38,14 +38,17 @@ class _Samples:
     def read(self, signal: str, primes: int, time: Expr | None) -> Expr:
         if primes:
             raise InputError("a difference equation has no derivatives. Give these as `ode`.")
-        shift = ZERO if time is None else substitute([time], {"k": ZERO})[0]
-        if time is None or derivative(time, "k") is ONE:
+        shift = ZERO if time is None else shift_of(time, "k")
+        if shift is not None:
             if shift.op == "number" and shift.value.is_integer():
                 limits.check(abs(shift.value), limits.DEAD_TIME_SAMPLES, "samples of delay")
                 return self.at(signal, int(shift.value))
-            if signal in self.inputs and shift.op != "number" and "t" not in names_in(shift):
+            if signal in self.inputs and shift.op != "number":
                 return self.at(signal, 0, -shift)
-        raise InputError(f"a sample is {self.clock} plus or minus a whole number.")
+        raise InputError(
+            f"a sample is {self.clock} plus or minus a whole number. "
+            f"For a product, write {signal}*(...)."
+        )
 
     def used_in(self, *expressions: Expr) -> list[tuple[str, int, Expr]]:
         names = names_in(*expressions)
@@ -144,7 +147,10 @@ def _realise(
     for signal, shift, lag in samples.used_in(*solved.values(), *measured):
         label = samples.at(signal, shift, lag).value
         if lag is ZERO and shift > leads.get(signal, 0):
-            raise InputError(f"{signal} is needed before it is known. Check the sample numbers.")
+            raise InputError(
+                f"{signal} is needed before it is known. "
+                "Put each variable's newest sample on the left of its equation."
+            )
         if signal in samples.inputs:
             as_taps[label] = taps[Tap(samples.inputs.index(signal), (lag - shift) * DT)]
         else:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from nncontrol import limits
 from nncontrol.equations import spelling
-from nncontrol.equations.calculus import derivative, solve
-from nncontrol.equations.expression import ONE, ZERO, Expr, name, substitute
+from nncontrol.equations.calculus import shift_of, solve
+from nncontrol.equations.expression import ZERO, Expr, name, substitute
 from nncontrol.equations.grammar import parse, parse_equation
 from nncontrol.equations.scope import Scope
 from nncontrol.equations.system import (
@@ -18,6 +18,7 @@ from nncontrol.equations.system import (
     default_outputs,
     input_names,
 )
+from nncontrol.equations.tokens import Misreading
 from nncontrol.errors import InputError, located
 
 
@@ -63,6 +64,9 @@ def _orders(texts: Sequence[str], inputs: Sequence[str]) -> dict[str, int]:
     orders: dict[str, int] = {}
     for text in texts:
         left = text.split("=")[0]
+        if raised := re.search(r"[^\W\d]\w*\^[({]?\(\d\)", left):
+            problem = "this is ambiguous. Write y''' for a derivative, or y^3 for a power."
+            raise Misreading(problem, raised.start()).shown_in(text)
         if defined := re.fullmatch(r"([^\W\d]\w*)(\(t\))? ?", left):
             orders.setdefault(defined[1], 0)
         for variable, primes in re.findall(r"([^\W\d]\w*)('+)", text):
@@ -75,14 +79,17 @@ def signal_scope(scope: Scope, orders: dict[str, int], inputs: Sequence[str], ta
     """A scope in which the variables can take primes, and the inputs a dead time."""
 
     def read_signal(signal: str, primes: int, time: Expr | None) -> Expr:
-        delay = ZERO if time is None else -substitute([time], {"t": ZERO})[0]
-        if time is not None and derivative(time, "t") is not ONE:
-            raise InputError(f"write {signal}(t), or {inputs[0]}(t - L) with a constant L.")
+        shift = ZERO if time is None else shift_of(time, "t")
+        if shift is None:
+            raise InputError(
+                f"write {signal}(t), or {inputs[0]}(t - L) with a constant L, "
+                f"or {signal}*(...) for a product."
+            )
         if signal in inputs:
             if primes:
                 raise InputError("an input has no derivative here. Give this plant as a `tf`.")
-            return taps[Tap(inputs.index(signal), delay)]
-        if delay is not ZERO:
+            return taps[Tap(inputs.index(signal), -shift)]
+        if shift is not ZERO:
             raise InputError(f"only an input can be delayed, and {signal} is not one.")
         if primes > orders[signal]:
             raise InputError(f"the equations do not give this derivative of {signal}.")

@@ -1,6 +1,7 @@
 """Reads typed mathematics against a grammar. The text is never run as code."""
 
 import functools
+import itertools
 import math
 import re
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from nncontrol.equations.expression import Expr, apply, number
 from nncontrol.equations.functions import COMPARISONS, FUNCTIONS
 from nncontrol.equations.scope import CONSTANTS, Scope
 from nncontrol.equations.spelling import standard
-from nncontrol.equations.tokens import Misreading, classified
+from nncontrol.equations.tokens import OPEN_EXPONENT, Misreading, check_exponentials, classified
 from nncontrol.errors import InputError
 
 GRAMMAR = r"""
@@ -79,7 +80,9 @@ def _read(text: str, scope: Scope, start: str) -> Any:
     text = standard(text)
     try:
         parser = _parser().parse_interactive(start=start)
-        for token in classified(list(_parser().lex(text)), scope):
+        tokens = list(classified(list(_parser().lex(text)), scope))
+        check_exponentials(tokens, scope)
+        for token in tokens:
             parser.feed_token(token)
         return _Reader(scope).transform(parser.feed_eof())
     except lark.exceptions.VisitError as error:
@@ -90,9 +93,7 @@ def _read(text: str, scope: Scope, start: str) -> Any:
         misreading = _unexpected(error, text, start)
     except Misreading as error:
         misreading = error
-    first = max(0, misreading.place - 50)
-    pointer = " " * (misreading.place - first) + "^"
-    raise InputError(f"{misreading}\n    {text[first : first + 100]}\n    {pointer}")
+    raise misreading.shown_in(text)
 
 
 def _unexpected(error: lark.UnexpectedInput, text: str, start: str) -> Misreading:
@@ -105,10 +106,11 @@ def _unexpected(error: lark.UnexpectedInput, text: str, start: str) -> Misreadin
         return Misreading("the text ends too early.", len(text))
     place = error.pos_in_stream or 0
     hints = {
-        ",": " A decimal number takes a point, as in 0.5.",
+        ",": " A decimal number takes a point, as in 0.5, and equations are separated by ;.",
         "^": " Put brackets round a power of a power.",
         "=": " Give one equation at a time." if start == "equation" else " Give the formula alone.",
         ")": " Check the brackets.",
+        "\\": " Write plain text, such as 1/(s + 1), not LaTeX.",
     }
     return Misreading(f"{text[place]!r} is not expected here.{hints.get(text[place], '')}", place)
 
@@ -179,12 +181,9 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
     def adjacent(self, *factors: Read) -> Read:
         value = factors[0].value
-        for before, factor in zip(factors, factors[1:], strict=False):
+        for before, factor in itertools.pairwise(factors):
             if before.open_exponent:
-                raise Misreading(
-                    "it is not clear where this exponent ends. Put it in brackets, as in e^(-2s).",
-                    before.open_exponent.start_pos,
-                )
+                raise Misreading(OPEN_EXPONENT, before.open_exponent.start_pos)
             if factor.first is not None and factor.first.type == "NUMBER":
                 raise Misreading(
                     "an operator is missing before this number.", factor.first.start_pos

@@ -93,4 +93,5 @@ class Ratio:
             +Counter({factor: count * abs(power) for factor, count in factors.items()})
             for factors in ((top, self.below) if power > 0 else (self.below, top))
         )
+        limits.check(above.total() + below.total(), 3 * limits.DEAD_TIME_SAMPLES, "factors")
         return Ratio({delay * power: above}, below)

@@ -9,6 +9,15 @@ from nncontrol.equations.expression import Expr, number
 CONSTANTS = {"pi": number(math.pi), "e": number(math.e)}
 
 
+def param_key(name: str) -> str:
+    """A parameter's name inside expressions, where it cannot be taken for a state or the time."""
+    return f"${name}"
+
+
+def is_constant(name: str) -> bool:
+    return name == "dt" or name.startswith(param_key(""))
+
+
 @dataclass(frozen=True)
 class Scope:
     """Plain names with their meanings, and signals, which can take primes or a time."""

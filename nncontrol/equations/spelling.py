@@ -3,16 +3,17 @@
 import re
 import unicodedata
 
-_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ˢᵗ"
+_RAISED = "[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ˢᵗ]"
 _LOOK_ALIKES = str.maketrans(
     {
         **dict.fromkeys("−–—‐‑", "-"),
         **dict.fromkeys("×·⋅∗•", "*"),
         **dict.fromkeys("′’‘`ʹ", "'"),
-        **dict.fromkeys('"”', "''"),
+        **dict.fromkeys('"“”', "''"),
         **dict.fromkeys("【〔", "["),
         **dict.fromkeys("】〕", "]"),
-        **dict.fromkeys("\u200b\ufeff", ""),
+        **{"〖": "(", "〗": ")"},  # Word's grouping, which it does not show
+        **dict.fromkeys("\u200b\ufeff\u2061\u2062", ""),
         **{"÷": "/", "⁄": "/", "∕": "/", "≥": ">=", "≤": "<=", "√": " sqrt", "π": " pi "},
         **{"ˆ": "^", "。": "."},
     }
@@ -21,30 +22,34 @@ _LOOK_ALIKES = str.maketrans(
 
 def standard(text: str) -> str:
     """Plain ASCII operators in place of full-width, typographic and MATLAB ones."""
-    text = re.sub(f"[{_SUPERSCRIPTS}]+", r"^(\g<0>)", text)
-    text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", text)
+    text = re.sub(
+        f"{_RAISED}+([.·]{_RAISED}+)?", lambda found: "^{" + found[0].replace("·", ".") + "}", text
+    )
+    text = re.sub(r"(\d*)([¼-¾⅐-⅞])", r"(\1+\2)", text)
     text = unicodedata.normalize("NFKD", text.replace("´", "'"))
-    text = re.sub(r"(\w)\u0307(\d*)", r"\1\2'", text)  # a dot above
-    text = re.sub(r"(\w)\u0308(\d*)", r"\1\2''", text)
+    text = re.sub(r"(\w) ?\u0307(_?\d*)", r"\1\2'", text)  # a dot above
+    text = re.sub(r"(\w) ?\u0308(_?\d*)", r"\1\2''", text)
+    text = re.sub(r"√ ?(\d+\.?\d*|[^\W\d]_?\d*)(?![\w.(\['^])", r"√(\1)", text)
     text = unicodedata.normalize("NFC", text).translate(_LOOK_ALIKES)
-    text = re.sub(r"(?<!\d)\.(?=[*/^])", "", text).replace("**", "^")
+    text = re.sub(r"(?<!\d)\.(?=[*/^])", "", text).replace("**", "^").replace("^'", "'")
     text = re.sub(r"\b(np|numpy|math)\.(?=[a-z])", "", text)
     return " ".join(text.split()).rstrip("; ")
 
 
 def with_primes(text: str) -> str:
     """Leibniz's derivatives, such as dx/dt and d^2y/dt^2, written with primes."""
-    order, variable = r"(?:\^?\(?(\d)\)?)?", r"([^\W\d]\w*)(?:\(t\))?"
+    order, variable = r"(?:\^?\d|\^[({]\d[)}])?", r"([^\W\d]\w*)(?:\(t\))?"
+    # Word puts brackets round either half. A bracket closes only if one was opened.
+    above = rf"(?<![^\W\d])(?P<a>\()?d(?P<above>{order}) ?(?P<name>{variable})(?(a) ?\))"
+    below = rf"(?P<b>\()?dt(?P<below>{order})(?(b) ?\))(?!\w)"
 
-    def primed(name: str, above: str | None, below: str | None, whole: str) -> str:
-        return name + "'" * int(above or 1) if above == below else whole
+    def primed(found: re.Match[str]) -> str:
+        orders = {found[half].strip("^(){}") or "1" for half in ("above", "below")}
+        if len(orders) > 1:
+            return found[0]
+        return found["name"].removesuffix("(t)") + "'" * int(orders.pop())
 
-    below = r" ?/ ?dt(?:\^\((\d)\)|\^?(\d))?"
-    text = re.sub(
-        rf"(?<![^\W\d])d{order} ?{variable}{below}(?!\w)",
-        lambda found: primed(found[2], found[1], found[3] or found[4], found[0]),
-        text,
-    )
+    text = re.sub(f"{above} ?/ ?{below}", primed, text)
     return re.sub(
         rf"\bd ?/ ?dt ?(?:\({variable}\)|{variable})",
         lambda found: (found[1] or found[2]) + "'",

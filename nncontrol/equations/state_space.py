@@ -1,6 +1,8 @@
 """State-space matrices, and python-control's and scipy's linear systems, as equations."""
 
+import math
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from nncontrol.equations.expression import ZERO, Expr, name, number
 from nncontrol.equations.grammar import parse
 from nncontrol.equations.rational import Ratio
 from nncontrol.equations.scope import Scope
-from nncontrol.equations.system import Equations, Tap, Taps
+from nncontrol.equations.system import Equations, Tap, Taps, numbered
 from nncontrol.equations.transfer import Orders, realise
 from nncontrol.errors import InputError, brief, located
 
@@ -34,7 +36,7 @@ def read_matrices(a: Any, b: Any, c: Any, d: Any, continuous: bool, scope: Scope
             for x, u in zip(left, right, strict=True)
         ]
 
-    inputs = ["u"] if width == 1 else [f"u{j + 1}" for j in range(width)]
+    inputs = numbered("u", width)
     return Equations(continuous, states, inputs, taps, sums(rows_a, rows_b), sums(rows_c, rows_d))
 
 
@@ -44,6 +46,8 @@ def _matrix(
     """A matrix of the size that the others imply. A flat list is the row or column that fits."""
     if given is None:
         raise InputError("a state-space plant needs a, b and c.", key)
+    if isinstance(given, str) and given.lstrip().startswith("["):
+        raise InputError("write a matrix as a list of rows, such as [[0, 1], [-1, -1]].", key)
     entries = np.array(given, dtype=object)
     if entries.ndim < 2:
         is_column = entries.size == height and width in (None, 1)
@@ -60,19 +64,24 @@ def _matrix(
 def _entry(entry: Any, scope: Scope) -> Expr:
     if isinstance(entry, str):
         return parse(entry, scope)
-    if isinstance(entry, bool) or not isinstance(entry, int | float) or not np.isfinite(entry):
+    if isinstance(entry, bool) or not isinstance(entry, Real) or not math.isfinite(entry):
         raise InputError(f"{brief(entry)} is not a finite number.")
-    return number(entry)
+    return number(float(entry))
 
 
 def read_system(system: Any, scope: Scope) -> Equations:
     """A linear system of python-control's or scipy's."""
+    if not any(hasattr(system, part) for part in ("A", "num", "gain")):
+        raise InputError(
+            f"a {type(system).__name__} cannot be simulated. Give a transfer function, state "
+            "space or nonlinear system of python-control's or scipy's."
+        )
     continuous = not system.dt
     if hasattr(system, "A") and np.size(system.A):
         return read_matrices(system.A, system.B, system.C, system.D, continuous, scope)
     if hasattr(system, "A"):
         pairs = [[([gain], [1.0]) for gain in row] for row in np.asarray(system.D)]
-    elif hasattr(system, "to_tf") and not hasattr(system, "ninputs"):
+    elif hasattr(system, "gain") or np.ndim(system.den[0]) == 0:  # scipy's
         transfer = system.to_tf()
         pairs = [[(top, transfer.den)] for top in np.atleast_2d(transfer.num)]
     else:

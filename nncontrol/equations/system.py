@@ -45,6 +45,8 @@ class Equations:
     """Names for `initial` and `kick` that set several states, each with its share."""
     structural: Sequence[Expr] = ()
     """Values that decided the plant's order, and so may not change during a run."""
+    offsets: Mapping[str, Expr] = field(default_factory=dict)
+    """What the starting inputs add to a state that `initial` sets through an alias."""
 
     def __post_init__(self) -> None:
         limits.check(len(self.states), limits.STATES, "states")
@@ -61,29 +63,33 @@ class Equations:
         return {**{state: {state: ONE} for state in self.states}, **self.aliases}
 
 
+def numbered(letter: str, count: int) -> list[str]:
+    """u for one signal, and u1, u2, ... for several."""
+    return [letter] if count == 1 else [f"{letter}{number + 1}" for number in range(count)]
+
+
 def input_names(texts: Sequence[str], given: Sequence[str] | None) -> list[str]:
     """The inputs that the user named, or else the u, or u1, u2, ..., that the texts use."""
     if given:
         return list(given)
     found = set(re.findall(r"(?<![^\W\d])u\d*(?!\w)", " ".join(texts)))
-    numbered = [f"u{number + 1}" for number in range(len(found))]
+    in_order = [f"u{number + 1}" for number in range(len(found))]
     if found <= {"u"}:
         return ["u"]
-    if found != set(numbered):
+    if found != set(in_order):
         raise InputError(
             f"the inputs are {', '.join(sorted(found))}. Call one input u, and several "
             "u1, u2, ... with no gaps; or list their names in `inputs`."
         )
-    return numbered
+    return in_order
 
 
 def default_outputs(variables: Sequence[str]) -> list[str]:
     """y, or y1, y2, ..., or the only variable that there is."""
-    numbered = [f"y{number + 1}" for number in range(len(variables))]
     if "y" in variables or len(variables) == 1:
         return ["y" if "y" in variables else variables[0]]
     if "y1" in variables:
-        return [variable for variable in numbered if variable in variables]
+        return [variable for variable in numbered("y", len(variables)) if variable in variables]
     raise InputError(
         f"it is not clear which of {', '.join(variables)} is the output. "
         f'Add `output = "{variables[0]}"`.'
@@ -103,5 +109,6 @@ def check_variables(
     if len(variables) != len(texts) or not texts:
         raise InputError(
             f"{len(texts)} equation(s) are given for {len(variables)} variable(s) "
-            f"({', '.join(variables) or 'none found'}). Give one for each, such as {example}."
+            f"({', '.join(variables) or 'none found'}). Give one for each, such as {example}, "
+            "separated by ;. Write products with *, and starting values in `initial`."
         )

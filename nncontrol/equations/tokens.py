@@ -1,14 +1,16 @@
 """Decides what each name in an equation is, so that the grammar has one reading."""
 
+import re
 from collections.abc import Iterator
 
 from lark import Token
 
 from nncontrol.equations.functions import FUNCTIONS
 from nncontrol.equations.scope import Scope
-from nncontrol.errors import suggestion
+from nncontrol.errors import InputError, suggestion
 
 OPENING, CLOSING = ("(", "[", "{"), (")", "]", "}")
+OPEN_EXPONENT = "it is not clear where this exponent ends. Put it in brackets, as in e^(-2s)."
 
 
 class Misreading(Exception):
@@ -18,9 +20,15 @@ class Misreading(Exception):
         super().__init__(problem)
         self.place = place or 0
 
+    def shown_in(self, text: str) -> InputError:
+        first = max(0, self.place - 50)
+        pointer = " " * (self.place - first) + "^"
+        return InputError(f"{self}\n    {text[first : first + 100]}\n    {pointer}")
+
 
 def classified(tokens: list[Token], scope: Scope) -> Iterator[Token]:
     """The tokens, with names told apart as functions, signals and plain names."""
+    tokens = _with_powers_last(tokens, scope)
     open_bars, skip = 0, 0
     after_value = False
     for index, token in enumerate(tokens):
@@ -35,15 +43,14 @@ def classified(tokens: list[Token], scope: Scope) -> Iterator[Token]:
             continue
         after_value = token.type in ("NAME", "NUMBER") or token in CLOSING
         if token.type != "NAME":
+            _refuse_flattened_dead_time(tokens, index, scope)
             yield token
             continue
         word, inside = token.rstrip("'"), _bracket_after(tokens, index)
         if word in scope.signals:
             yield token.update("TIMED" if _is_time(inside, token, scope) else "SIGNAL")
         elif token in scope:
-            # K(t) is the parameter K. K(s) is a product, as in 2(s).
-            skip = 3 if inside == [scope.clock] and scope.clock not in "sz" else 0
-            _refuse_shifted_parameter(token, inside, scope)
+            skip = 3 if _is_parameter_now(token, inside, scope) else 0
             yield token
         elif token in FUNCTIONS:
             if inside is None:
@@ -51,6 +58,38 @@ def classified(tokens: list[Token], scope: Scope) -> Iterator[Token]:
             yield token.update("FUNCTION")
         else:
             yield from _unglued(token, scope)
+
+
+def _with_powers_last(tokens: list[Token], scope: Scope) -> list[Token]:
+    """Books write y²(k - 1) for y(k - 1)², and sin²(x) for sin(x)²."""
+    tokens = list(tokens)
+    for index in reversed(range(len(tokens) - 3)):
+        word = tokens[index]
+        if tokens[index + 1] != "^":
+            continue
+        last = _closing(tokens, index + 2) if tokens[index + 2] in OPENING else index + 2
+        exponent, inside = "".join(tokens[index + 2 : last + 1]), _bracket_after(tokens, last)
+        if inside is None:
+            continue
+        if word in scope:
+            is_signal = word in scope.signals and _is_time(inside, word, scope)
+            moves = is_signal or _is_parameter_now(word, inside, scope)
+        else:  # sin⁻¹ is not 1/sin, so it is left to be refused
+            moves = word in FUNCTIONS and "-" not in exponent
+        if moves or (word.rstrip("'") in scope.signals and inside == [scope.clock]):
+            end = _closing(tokens, last + 1) + 1
+            tokens[index + 1 : end] = tokens[last + 1 : end] + tokens[index + 1 : last + 1]
+    return tokens
+
+
+def _closing(tokens: list[Token], index: int) -> int:
+    """The place of the bracket that closes the one at `index`, or else of the last token."""
+    depth = 0
+    for place in range(index, len(tokens)):
+        depth += (tokens[place] in OPENING) - (tokens[place] in CLOSING)
+        if depth == 0:
+            break
+    return place
 
 
 def _bracket_after(tokens: list[Token], index: int) -> list[Token] | None:
@@ -62,7 +101,7 @@ def _bracket_after(tokens: list[Token], index: int) -> list[Token] | None:
         depth += (token in OPENING) - (token in CLOSING)
         if depth == 0:
             break
-        if depth == 1 and token not in OPENING:
+        if depth == 1 and token not in OPENING + CLOSING:
             inside.append(token)
     return inside
 
@@ -72,25 +111,42 @@ def _is_time(inside: list[Token] | None, name: Token, scope: Scope) -> bool:
     if inside is None:
         return False
     if any(token.rstrip("'") in scope.signals for token in inside):
-        return False
+        return inside[0] == scope.clock
     if scope.clock in inside:
         return True
-    if len(inside) == 1 or "t" in inside:
+    if len(inside) <= 1 or "t" in inside:
         raise Misreading(
-            f"{name}({''.join(inside)}) is ambiguous. Write {name}({scope.clock}) for its value "
+            f"this {name}(...) is ambiguous. Write {name}({scope.clock}) for its value "
             f"now, or {name}*(...) for a product. Starting values go in `initial`.",
             name.start_pos,
         )
     return False
 
 
-def _refuse_shifted_parameter(name: Token, inside: list[Token] | None, scope: Scope) -> None:
-    varies = name in scope.names and scope.names[name].op not in ("name", "number")
-    if varies and inside and len(inside) > 1 and inside[0] == scope.clock:
+def _is_parameter_now(name: Token, inside: list[Token] | None, scope: Scope) -> bool:
+    """K(t) is the parameter K. K(s) and pi(t) are products, and K(t - 1) could be either."""
+    is_parameter = name in scope.names and name not in ("t", "dt", scope.clock)
+    if not (is_parameter and inside and inside[0] == scope.clock) or scope.clock in "sz":
+        return False
+    if len(inside) > 1:
         raise Misreading(
-            f"{name}({''.join(inside)}) is ambiguous. Write {name}*(...) for a product; "
+            f"this {name}(...) is ambiguous. Write {name}*(...) for a product; "
             "for an earlier value, shift the parameter's own formula.",
             name.start_pos,
+        )
+    return True
+
+
+def _refuse_flattened_dead_time(tokens: list[Token], index: int, scope: Scope) -> None:
+    """Pasting turns 2e⁻³ˢ into 2e-3s, which is also 0.002·s. As a term of a sum it is that."""
+    if scope.clock != "s" or not re.search(r"e-\d", tokens[index]):
+        return
+    before, after = "".join(tokens[:index][-1:]), "".join(tokens[index + 1 : index + 3])
+    if re.fullmatch(r"s[^-+^]?", after) and before not in ("+", "-"):
+        raise Misreading(
+            f"{tokens[index]}s is ambiguous. Write dead time as e^(-2s), "
+            f"or {tokens[index]}*s for a small multiple of s.",
+            tokens[index].start_pos,
         )
 
 
@@ -101,6 +157,10 @@ def _unglued(token: Token, scope: Scope) -> Iterator[Token]:
         yield token.update(value=head)
         yield Token("NAME", tail, (token.start_pos or 0) + len(head))
         return
+    if re.fullmatch(rf"\w+_{scope.clock}?", token) and scope.clock in "kn":
+        raise Misreading(
+            f"write a sample in brackets, as in y({scope.clock} - 1).", token.start_pos
+        )
     known = [*scope.names, *scope.signals]
     halves = [(token[:cut], token[cut:]) for cut in range(1, min(len(token), 40))]
     products = [f"{a}*{b}" for a, b in halves if a in scope and (b in scope or b in FUNCTIONS)]
@@ -112,3 +172,22 @@ def _unglued(token: Token, scope: Scope) -> Iterator[Token]:
         f"unknown name {str(token)!r}. {hint} A plant's parameters are given in `params`.",
         token.start_pos,
     )
+
+
+def check_exponentials(tokens: list[Token], scope: Scope) -> None:
+    """Refuse an e that has lost its exponent, and e^-2*s, whose exponent may be meant to go on."""
+    if "e" in scope.names or "e" in scope.signals:
+        return
+    for index, token in enumerate(tokens):
+        if token != "e":
+            continue
+        if tokens[index + 1 : index + 2] != ["^"]:
+            raise Misreading(
+                "e needs an exponent, as in e^(-2s). The number itself is exp(1).", token.start_pos
+            )
+        rest = [part for part in tokens[index + 2 : index + 6] if part.type != "MINUS"]
+        first, sign, second = [*rest, token, token, token][:3]
+        if sign in ("*", "/") and {first.type, second.type} <= {"NUMBER", "NAME", "SIGNAL"}:
+            has_clock_once = (first == scope.clock) != (second == scope.clock)
+            if first.type == "NUMBER" or has_clock_once:
+                raise Misreading(OPEN_EXPONENT, tokens[index + 1].start_pos)

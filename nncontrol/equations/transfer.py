@@ -25,8 +25,12 @@ from nncontrol.equations.expression import (
 from nncontrol.equations.grammar import parse
 from nncontrol.equations.rational import VARIABLE, Polynomial, Ratio, degree, expanded
 from nncontrol.equations.scope import Scope
-from nncontrol.equations.system import DT, Equations, Tap, Taps
+from nncontrol.equations.system import DT, Equations, Tap, Taps, numbered
 from nncontrol.errors import InputError, brief
+
+_SYMBOL = r"[^\W\d]\w* ?(\([szSZ](\^[({]?-1[)}]?)?\) ?)?"
+_TITLE = re.compile(rf"^({_SYMBOL}(/ ?{_SYMBOL})?= ?)+")
+"""What may stand before the formula, such as `G(s) =` or `G(s) = Y(s)/U(s) =`."""
 
 
 class Orders:
@@ -62,7 +66,7 @@ def read_transfer(rows: Sequence[Sequence[str]], scope: Scope, orders: Orders) -
     if not rows or not rows[0] or any(len(row) != len(rows[0]) for row in rows):
         sizes = [len(row) for row in rows]
         raise InputError(f"the rows have {sizes} entries. Give each row one for every input.")
-    texts = [[re.sub(r"^\w+ ?(\([sz]\))? ?=", "", spelling.standard(t)) for t in r] for r in rows]
+    texts = [[_TITLE.sub("", spelling.standard(text)) for text in row] for row in rows]
     words = set(re.findall(r"[^\W\d]\w*", str(texts))) - set(scope.names)
     found = {word[-1] for word in words if word[:-1] in ("", *scope.names)} & {"s", "z"}
     if len(found) > 1:
@@ -107,32 +111,39 @@ def _ratio(expression: Expr, variable: str, orders: Orders) -> Ratio:
 def realise(rows: Sequence[Sequence[Ratio]], continuous: bool, orders: Orders) -> Equations:
     """One observer form for each output, over the least common denominator of its row."""
     taps, states, rates, outputs, aliases = Taps(), list[str](), list[Expr](), [], {}
+    offsets: dict[str, Expr] = {}
     for number, row in enumerate(rows):
         below, above = _row_polynomials(row, continuous, orders)
         order = len(below) - 1
-        a = [term / below[-1] for term in below]
+        a = [*(term / below[-1] for term in below[:-1]), ONE]
         x = [name(f"x{len(states) + i + 1}") for i in range(order)] + [ZERO]
         row_rates = [x[i + 1] - a[order - 1 - i] * x[0] for i in range(order)]
-        output = x[0]
+        output, from_inputs = x[0], [ZERO] * order
         for tap, top in above:
             b = [term / below[-1] for term in top] + [ZERO] * (order + 1 - len(top))
             output += b[order] * taps[tap]
             for i in range(order):
                 row_rates[i] += (b[order - 1 - i] - b[order] * a[order - 1 - i]) * taps[tap]
+                from_inputs[i] -= _level_share(b, i, continuous) * taps[tap]
+        own = [state.value for state in x[:order]]
         if order:
-            # The states of an unforced output that is level: no slope, or the same past values.
-            shares = [
-                a[order - i] if continuous else -sum(a[: order - i], ZERO) for i in range(1, order)
-            ]
             label = "y" if len(rows) == 1 else f"y{number + 1}"
-            aliases[label] = {s.value: share for s, share in zip(x, [ONE, *shares], strict=False)}
-        states += [state.value for state in x[:order]]
+            aliases[label] = {state: _level_share(a, i, continuous) for i, state in enumerate(own)}
+        offsets.update(zip(own, from_inputs, strict=True))
+        states += own
         rates += row_rates
         outputs.append(output)
-    inputs = ["u"] if len(rows[0]) == 1 else [f"u{j + 1}" for j in range(len(rows[0]))]
+    inputs = numbered("u", len(rows[0]))
     return Equations(
-        continuous, states, inputs, taps, rates, outputs, (), aliases, orders.structural
+        continuous, states, inputs, taps, rates, outputs, (), aliases, orders.structural, offsets
     )
+
+
+def _level_share(coefficients: Sequence[Expr], state: int, continuous: bool) -> Expr:
+    """A signal's part in a state while it is level: with no slope, or the same past values."""
+    if continuous or state == 0:
+        return coefficients[-1 - state]
+    return -sum(coefficients[: -1 - state], ZERO)
 
 
 def _row_polynomials(

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from nncontrol.engine.function_plant import FunctionModel, Parameters
-from nncontrol.engine.plant_model import PlantModel, param_key
+from nncontrol import limits
+from nncontrol.engine.function_plant import FunctionModel, first_call
+from nncontrol.engine.plant_model import PlantModel
 from nncontrol.equations import spelling
 from nncontrol.equations.difference import read_differences
 from nncontrol.equations.differential import read_odes, signal_scope
-from nncontrol.equations.expression import ZERO, Expr, name, substitute
+from nncontrol.equations.expression import ZERO, Expr, name, names_in, substitute
 from nncontrol.equations.grammar import parse
-from nncontrol.equations.scope import Scope
+from nncontrol.equations.scope import Scope, param_key
 from nncontrol.equations.state_space import read_matrices, read_system
-from nncontrol.equations.system import DT, Equations, Tap, Taps
+from nncontrol.equations.system import DT, Equations, Tap, Taps, numbered
 from nncontrol.equations.transfer import Orders, read_transfer
-from nncontrol.errors import InputError, located, suggestion
+from nncontrol.errors import InputError, brief, located, suggestion
 from nncontrol.scenario.plant import Plant
 
 USED_WITH = {
@@ -33,31 +34,15 @@ def model_of(plant: Plant, dt: float | None) -> PlantModel:
     for key, forms in USED_WITH.items():
         if getattr(plant, key) is not None and plant.form not in forms:
             raise InputError(f"this key has no effect on a plant given by `{plant.form}`.", key)
-    if (
-        hasattr(plant.system, "updfcn")
-        and not hasattr(plant.system, "A")
-        and not hasattr(plant.system, "num")
-    ):
-        plant = _from_nonlinear_system(plant)
+    if hasattr(plant.system, "updfcn") and not hasattr(plant.system, "A"):
+        with located("system"):
+            plant = _from_nonlinear_system(plant)
     constants = {key: value for key, value in plant.params.items() if not isinstance(value, str)}
     scope = _scope(plant)
     equations = _equations(plant, scope, {param_key(k): v for k, v in constants.items()})
-    for key in plant.params:
-        if spelling.standard(key) not in scope.used and plant.form != "python":
-            raise InputError("the equations do not use this parameter.", f"params.{key}")
-    if equations.continuous is False and plant.model_fields_set & {"solver", "rtol"}:
-        raise InputError("a discrete plant is not integrated. Remove `solver` and `rtol`.")
-    for state in plant.log:
-        if state not in equations.states:
-            hint = suggestion(state, equations.states)
-            raise InputError(f"the plant has no state {state!r}. {hint}", "log")
-    settings = (
-        equations,
-        constants,
-        _initial(plant, equations),
-        _sample_time(plant, equations, dt),
-    )
-    model = PlantModel(*settings, plant.solver, plant.rtol)
+    _check_settings(plant, equations, scope)
+    initial, dt = _initial(plant, equations), _sample_time(plant, equations, dt)
+    model = PlantModel(equations, constants, initial, dt, plant.solver, plant.rtol)
     if plant.python:
         output = plant.output if callable(plant.output) else None
         model = FunctionModel(**vars(model), function=plant.python, output=output)
@@ -65,7 +50,35 @@ def model_of(plant: Plant, dt: float | None) -> PlantModel:
         model.x_start  # noqa: B018  (finds unknown names now)
     with located(plant.form if plant.form != "a" else ""):
         model.check(constants)
+        _check_start(model)
     return model
+
+
+def _check_settings(plant: Plant, equations: Equations, scope: Scope) -> None:
+    for key in plant.params:
+        if spelling.standard(key) not in scope.used and plant.form != "python":
+            raise InputError("the equations do not use this parameter.", f"params.{key}")
+    if not equations.continuous and plant.model_fields_set & {"solver", "rtol"}:
+        raise InputError("a discrete plant is not integrated. Remove `solver` and `rtol`.")
+    if equations.continuous and "k" in names_in(*equations.rates, *equations.outputs):
+        raise InputError("k counts samples, and this plant is continuous. Use t.", "params")
+    for state in plant.log:
+        if state not in equations.states:
+            hint = suggestion(state, equations.states)
+            raise InputError(f"the plant has no state {state!r}. {hint}", "log")
+
+
+def _check_start(model: PlantModel) -> None:
+    """Refuse a starting state at which the equations are undefined, whatever the input."""
+    taps = model.u_start[model.delays(model.params).source]
+    trials = (model.at(model.x_start, taps + nudge, model.params) for nudge in (0, 0.5, -0.5))
+    if not any(np.isfinite(values).all() for values in trials):
+        start = zip(model.equations.states, model.x_start, strict=True)
+        shown = "".join(f", {state} = {value:g}" for state, value in start)
+        raise InputError(
+            f"the equations are undefined at the start, where t = 0{shown}. "
+            "Look for a division by zero, or start elsewhere with `initial`."
+        )
 
 
 def _scope(plant: Plant) -> Scope:
@@ -76,7 +89,7 @@ def _scope(plant: Plant) -> Scope:
     scope = Scope(names)
     for key, value in sorted(plant.params.items(), key=lambda item: isinstance(item[1], str)):
         with located(f"params.{key}"):
-            if not key.isidentifier() or key in names or (plant.form == "tf" and key in "sz"):
+            if not key.isidentifier() or key in names or (plant.form == "tf" and key in ("s", "z")):
                 raise InputError("this cannot be a parameter's name. Choose another.")
             if isinstance(value, str) and plant.python:
                 raise InputError("a function's parameters are numbers. Use its argument t instead.")
@@ -92,12 +105,19 @@ def _as_list(texts: Any) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts or [])
 
 
+def _input_names(plant: Plant, scope: Scope) -> list[str]:
+    if isinstance(plant.inputs, int):
+        limits.check(plant.inputs, limits.STATES, "inputs", "inputs")
+        return numbered("u", plant.inputs)
+    names = [spelling.standard(text) for text in _as_list(plant.inputs)]
+    for text in names:
+        if not text.isidentifier() or text in scope.names or names.count(text) > 1:
+            raise InputError(f"{text!r} is not a name, or is taken. Choose another.", "inputs")
+    return names
+
+
 def _equations(plant: Plant, scope: Scope, constants: dict[str, float]) -> Equations:
-    sensors, inputs = _as_list(plant.measure), plant.inputs
-    if isinstance(inputs, int):
-        if inputs < 1:
-            raise InputError(f"{inputs} is not a number of inputs.", "inputs")
-        inputs = ["u"] if inputs == 1 else [f"u{j + 1}" for j in range(inputs)]
+    sensors, inputs = _as_list(plant.measure), _input_names(plant, scope)
     if callable(plant.output) and not plant.python:
         raise InputError("give a formula here. A function goes with `python`.", "output")
     if plant.ode is not None:
@@ -115,6 +135,11 @@ def _equations(plant: Plant, scope: Scope, constants: dict[str, float]) -> Equat
     else:
         rows = plant.tf if isinstance(plant.tf, list) else [[plant.tf]]
         with located("tf"):
+            if len(rows) == 2 and not any(isinstance(item, str) for row in rows for item in row):
+                raise InputError(
+                    f"{brief(rows)} could be coefficients or gains. Write the transfer function "
+                    'out, as in "(s + 2)/(s + 1)", or put each gain in quotes.'
+                )
             texts = [[str(entry) for entry in row] for row in rows]
             equations = read_transfer(texts, scope, Orders(constants))
     with located("measure"):
@@ -155,14 +180,16 @@ def _function_equations(
 
 def _output_count(plant: Plant, states: int, inputs: int) -> int:
     assert callable(plant.output)
-    params = Parameters({key: float(value) for key, value in plant.params.items()})
-    with np.errstate(all="ignore"):
-        return int(np.size(plant.output(0.0, np.ones(states), np.ones(inputs), params)))
+    params = {key: float(value) for key, value in plant.params.items()}
+    with located("output"):
+        return int(np.size(first_call(plant.output, np.ones(states), np.ones(inputs), params)))
 
 
 def _from_nonlinear_system(plant: Plant) -> Plant:
     """python-control's `nlsys`, whose functions take their parameters as a dict."""
     system = plant.system
+    if not (system.nstates and system.ninputs):
+        raise InputError("it needs states and inputs, as in nlsys(f, g, states=2, inputs=1).")
     numbers = {k: v for k, v in system.params.items() if isinstance(v, int | float)}
 
     def update(t: float, x: Any, u: Any, p: Any) -> Any:
@@ -199,7 +226,11 @@ def _initial(plant: Plant, equations: Equations) -> dict[str, float]:
 
 def _own_sample_time(plant: Plant) -> float | None:
     of_system = getattr(plant.system, "dt", None)
-    return float(of_system) if of_system and of_system is not True else plant.dt
+    if not of_system or of_system is True:
+        return plant.dt
+    if plant.dt and not math.isclose(plant.dt, of_system, rel_tol=1e-9):
+        raise InputError(f"{plant.dt:g} is not the system's own {of_system:g}. Remove it.", "dt")
+    return float(of_system)
 
 
 def _sample_time(plant: Plant, equations: Equations, dt: float | None) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from nncontrol import catalogue
 from nncontrol.blocks.settings import Settings, per_channel
@@ -40,7 +40,7 @@ class Plant(Settings):
     discrete: bool | None = None
     dt: PositiveFloat | None = None
     """A discrete plant's own sample time, which the scenario's must match."""
-    inputs: int | list[str] | None = None
+    inputs: PositiveInt | str | list[str] | None = None
     output: str | list[str] | Callable[..., Any] | None = None
     measure: str | list[str] = []
     initial: dict[str, float] | list[float] = {}
