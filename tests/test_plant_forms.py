@@ -252,10 +252,11 @@ def test_a_function_is_compiled_and_its_parameters_follow_events():
 
 def test_a_discrete_nonlinear_system_matches_python_control():
     def update(t, x, u, p):
-        return [x[1], p["a"] * np.sin(x[0]) + u[0] * t]
+        return [x[p["index"]], p["a"] * np.sin(x[0]) + u[0] * t]
 
+    params = {"a": 0.5, "index": 1}
     system = control.nlsys(
-        update, lambda t, x, u, p: x[0], states=2, inputs=1, outputs=1, dt=0.1, params={"a": 0.5}
+        update, lambda t, x, u, p: x[0], states=2, inputs=1, outputs=1, dt=0.1, params=params
     )
     run = response(Plant(system=system, params={"a": 0.9}, initial=[1, 0]), WAVE, dt=None)
     expected = control.input_output_response(system, run.t, run.u, [1, 0], params={"a": 0.9})
@@ -282,6 +283,7 @@ def test_sample_times_must_agree():
         ({"tf": "1/s", "initial": {"x2": 1}}, "initial.x2: the plant has no such state"),
         ({"tf": "1/s", "initial": [1, 2]}, "2 entries"),
         ({"tf": "1/z", "solver": "Radau"}, "not integrated"),
+        ({"tf": "1/s", "solver": "rk4", "rtol": 1e-3}, "no tolerance"),
         ({"tf": [[1, 2], [1, 1]]}, "coefficients or gains"),
         ({"tf": [["1/s"], ["1/s", "1/s"]]}, "one for every input"),
         ({"a": [[0, 1], [0]], "b": [0, 1], "c": [1, 0]}, "a: .* does not fit"),

@@ -56,6 +56,13 @@ def test_several_channels(given, last):
     assert [signal.values[-1] for signal in read(given, channels=2)] == last
 
 
+def test_a_level_that_no_sample_sees_is_reported(caplog):
+    read([[0, 1], [0.1, 2], [0.5, 3]])
+    assert not caplog.text
+    assert list(read([[0.11, 1], [0.12, 2]])[0].values) == [0, 0, 2, 2, 2, 2]
+    assert "level from t = 0.11" in caplog.text
+
+
 def test_derivatives_are_exact_and_zero_at_jumps():
     t = sample_times(0.1, 6)
     for text in ("sin(2t) + step(t - 0.2)", "sin(0.2k)"):
@@ -88,6 +95,7 @@ def test_random_signals_follow_the_seed_and_differ_by_channel():
         ("sin(wt)", "unknown name 'wt'"),
         ("1 - e^-t/5", "exponent ends"),
         ("r = 1", "unknown name 'r'"),
+        (lambda t: [t, t], "is not a number"),
         (True, "is not a number"),
         ({"at": 1}, "is not a number"),
     ],

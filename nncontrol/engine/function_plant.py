@@ -97,9 +97,8 @@ class FunctionModel(PlantModel):
     def jacobian(self, x: Array, v: Array, params: Params) -> Array:
         point, columns = np.concatenate([x, v]), []
         for nudge in np.diag(1e-6 * np.where(point == 0, 1.0, np.abs(point))):
-            above, below = (
-                self.at(*np.split(point + d, [len(x)]), params) for d in (nudge, -nudge)
-            )
+            ends = (point + nudge, point - nudge)
+            above, below = (self.at(end[: len(x)], end[len(x) :], params) for end in ends)
             columns.append((above - below) / (2 * nudge.max()))
         return np.column_stack(columns)
 

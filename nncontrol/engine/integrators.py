@@ -25,12 +25,6 @@ FINE_JUMPS, FINE_STEP, CHATTER_STEP = 4, 1e-9, 1e-3
 only steps of a set share of the sample can get through."""
 
 
-class OutOfSteps(IntegrationFailed):
-    """The explicit method cannot finish a sample, so the run goes over to scipy."""
-
-    py_func = ArithmeticError  # compiled in this one's place: kernels raise only built-in errors
-
-
 class AdaptivePlant(OdePlant):
     """Each state's error is held to `rtol` of its largest size so far, so units do not matter."""
 
@@ -74,7 +68,7 @@ class AdaptivePlant(OdePlant):
                 return
             done += h
         copy(self.peak_before, self.peak)  # a runaway attempt must not loosen scipy's tolerance
-        raise OutOfSteps
+        raise IntegrationFailed
 
     def hold_jumps(self, t: float) -> None:
         copy(self.z, self.f.x)

@@ -128,10 +128,17 @@ class PlantModel:
         n, v = len(x), u[delays.source]
         slopes, level = self.jacobian(x, v, params), self.at(x, v, params)[n:]
         return LinearModel(
-            self.equations.continuous,
-            *(slopes[:n, :n], slopes[:n, n:], slopes[n:, :n], slopes[n:, n:]),
-            *(np.zeros(n), np.zeros(len(level))),
-            *(delays, self.dt, u, level[: len(self.equations.outputs)]),
+            continuous=self.equations.continuous,
+            a=slopes[:n, :n],
+            b=slopes[:n, n:],
+            c=slopes[n:, :n],
+            d=slopes[n:, n:],
+            drift=np.zeros(n),
+            offset=np.zeros(len(level)),
+            delays=delays,
+            dt=self.dt,
+            u0=u,
+            y0=level[: len(self.equations.outputs)],
         )
 
     def check(self, params: Params) -> None:

@@ -92,7 +92,7 @@ def apply(op: str, *operands: Expr | float) -> Expr:
 
 
 def _function(op: str) -> Callable[..., Any]:
-    return INFIX.get(op) or getattr(np, op)  # type: ignore[no-any-return]
+    return INFIX.get(op) or getattr(np, op)
 
 
 def nodes(roots: Iterable[Expr]) -> list[Expr]:

@@ -84,7 +84,7 @@ def _read(text: str, scope: Scope, start: str) -> Any:
         check_exponentials(tokens, scope)
         for token in tokens:
             parser.feed_token(token)
-        return _Reader(scope).transform(parser.feed_eof())
+        return _Reader(scope).transform(parser.feed_eof())  # type: ignore[no-untyped-call]
     except lark.exceptions.VisitError as error:
         if not isinstance(error.orig_exc, Misreading):
             raise

@@ -1,5 +1,6 @@
 """References and disturbances: a number, levels from given times, a formula, or samples."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
@@ -14,6 +15,8 @@ from nncontrol.equations.expression import ZERO, Expr, evaluate, name, names_in
 from nncontrol.equations.grammar import parse
 from nncontrol.equations.scope import Scope
 from nncontrol.errors import InputError, brief
+
+log = logging.getLogger("nncontrol")
 
 _SCOPE_NAMES = {label: name(label) for label in ("t", "k", "dt", "rand", "randn")}
 
@@ -80,7 +83,7 @@ def _read(given: Any, t: Array, dt: float, rng: np.random.Generator) -> Signal:
         signal = _formula(parse(given, Scope(_SCOPE_NAMES)), t, dt, rng)
     elif isinstance(given, list | tuple) and _are_levels(given):
         signal = _levels(given, len(t), dt)
-    elif callable(given):
+    elif callable(given) and np.ndim(given(t[0])) == 0:
         signal = _samples(np.array([given(time) for time in t], dtype=np.float64), dt)
     elif isinstance(given, np.ndarray) and given.shape == t.shape:
         signal = _samples(given.astype(np.float64), dt)
@@ -104,6 +107,8 @@ def _levels(pairs: Any, count: int, dt: float) -> Signal:
             f"the times in {brief(pairs)} must rise from 0 on. Each pair is [time, level]."
         )
     starts = np.minimum([0, *(first_sample_from(time, dt) for time in times), count], count)
+    if (is_skipped := (np.diff(starts[1:]) == 0) & (starts[1:-1] < count)).any():
+        log.warning("No sample falls on the level from t = %g.", times[is_skipped][0])
     values = np.repeat([0.0, *(level for _, level in pairs)], np.diff(starts))
     return Signal(values, True)
 

@@ -111,7 +111,7 @@ def _is_time(inside: list[Token] | None, name: Token, scope: Scope) -> bool:
     if inside is None:
         return False
     if any(token.rstrip("'") in scope.signals for token in inside):
-        return inside[0] == scope.clock
+        return inside[:1] == [scope.clock]
     if scope.clock in inside:
         return True
     if len(inside) <= 1 or "t" in inside:

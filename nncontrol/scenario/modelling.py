@@ -60,6 +60,8 @@ def _check_settings(plant: Plant, equations: Equations, scope: Scope) -> None:
             raise InputError("the equations do not use this parameter.", f"params.{key}")
     if not equations.continuous and plant.model_fields_set & {"solver", "rtol"}:
         raise InputError("a discrete plant is not integrated. Remove `solver` and `rtol`.")
+    if plant.solver == "rk4" and "rtol" in plant.model_fields_set:
+        raise InputError("rk4 takes one step a sample, and has no tolerance. Remove this.", "rtol")
     if equations.continuous and "k" in names_in(*equations.rates, *equations.outputs):
         raise InputError("k counts samples, and this plant is continuous. Use t.", "params")
     for state in plant.log:
@@ -192,11 +194,15 @@ def _from_nonlinear_system(plant: Plant) -> Plant:
         raise InputError("it needs states and inputs, as in nlsys(f, g, states=2, inputs=1).")
     numbers = {k: v for k, v in system.params.items() if isinstance(v, int | float)}
 
+    def changed(p: Any) -> dict[str, float]:
+        """The others keep their types, since a whole number may be a count or an index."""
+        return {key: p[key] for key in params if p[key] != numbers.get(key)}
+
     def update(t: float, x: Any, u: Any, p: Any) -> Any:
-        return system.dynamics(t, x, u, {key: p[key] for key in params})
+        return system.dynamics(t, x, u, changed(p))
 
     def output(t: float, x: Any, u: Any, p: Any) -> Any:
-        return system.output(t, x, u, {key: p[key] for key in params})
+        return system.output(t, x, u, changed(p))
 
     params = numbers | plant.params
     changes = {
