@@ -10,20 +10,22 @@ from nncontrol import IO, Controller, DelayLine, Loop, State, fixed, logged
 from nncontrol.design import Jumps, feedback_response
 from nncontrol.networks import CMAC
 
-PAUSE = 4
+PAUSE = 3
 """Learning rests for this many of the loop's lags after a jump in the reference."""
 
 
 class CMACControl(Controller):
     """A CMAC learns the input that a repeating reference needs, and takes over from the feedback.
 
-        u = u_feedback + u_cmac(r, r')      Δu_cmac ∝ rate·(u_feedback - leak·u_cmac)
+        u = u_feedback + u_cmac(r, r')      Δu_cmac ∝ rate·(fault - leak·u_cmac)
 
-    This is Kawato's feedback-error learning (1987) on Albus's network (1975). The feedback replies
-    to a fault some samples late, so the credit goes to the cells that were active `lag` samples
-    ago. Learning rests after a jump in the reference, which no feed-forward can follow, and at a
-    limit. It also rests while the reference stands still, if the feedback has an integral term to
-    do that work. So on steps it helps a PD controller, and leaves a PID as it is.
+    This is Kawato's feedback-error learning (1987) on Albus's network (1975). The fault is the
+    feedback's output, less what it would give with no error, and smoothed. It comes some samples
+    late, so the credit goes to the cells that were active `lag` samples ago.
+
+    Learning rests after a jump in the reference, which no feed-forward can follow, and at a limit.
+    It also rests while the reference stands still, if the feedback has an integral term to do that
+    work. So on steps it helps a PD controller, and leaves a PID as it is.
     """
 
     rate: float = Field(0.5, ge=0, description="Learning rate. 0 leaves the feedback alone.")
@@ -43,6 +45,10 @@ class CMACControl(Controller):
             "net": CMAC(low, high, self.levels, self.overlap, self.memory),
             "feedback": feedback,
             "inner": loop.new_io(),
+            "unerring": self.feedback,
+            "perfect": loop.new_io(),
+            "fault": np.zeros(2),
+            "smoothing": fixed(response.smoothing),
             "jumps": jumps,
             "now": np.zeros(2),
             "past": DelayLine(response.lag, np.zeros(2)),
@@ -61,9 +67,15 @@ class CMACControl(Controller):
         s.feedback.step(s.inner)
         io.u[0] = s.inner.u[0] + s.u_cmac[0]
 
+        s.perfect.follow(io, s.u_cmac)
+        s.perfect.y[0], s.perfect.u_min[0], s.perfect.u_max[0] = io.r[0], -np.inf, np.inf
+        s.unerring.step(s.perfect)
+        s.fault[0] += s.smoothing * (s.inner.u[0] - s.perfect.u[0] - s.fault[0])
+        s.fault[1] += s.smoothing * (s.fault[0] - s.fault[1])
+
         s.resting = PAUSE * s.lag if s.jumps.size(io) else max(s.resting - 1, 0)
         if s.resting == 0 and io.u_min[0] < io.u[0] < io.u_max[0]:
             r, speed = s.past.at(s.lag, 0), s.past.at(s.lag, 1)
             if speed or not s.integrates:
                 s.net.forward((r, speed))
-                s.net.learn(s.rate * s.pace * s.inner.u[0], s.rate * s.pace * s.leak)
+                s.net.learn(s.rate * s.pace * s.fault[1], s.rate * s.pace * s.leak)

@@ -12,7 +12,7 @@ from nncontrol.design.robustness import Frequencies, strain
 from nncontrol.errors import InputError
 
 HIGHEST_DEGREE = 3
-PEAK_SENSITIVITY = 1.8
+PEAK_SENSITIVITY, WORST_SENSITIVITY = 1.8, 4.0
 FILTER_RATIO = 10
 """Estimated derivatives are filtered this many times as fast as the error decays."""
 
@@ -72,17 +72,20 @@ def _fastest_robust(loop: Loop, g: float, k: Array, p: Array, sensors: list[int]
     # Near one state, the network is an integrator of E·p.
     gains = [rates ** (n - i) * (k[i] + p[i] * rates / slope) / g for i in range(n)]
     estimated = sum(gains[i] * estimate**i for i in range(n) if sensors[i] < 0) + 0 * estimate
-    good = np.ones(len(rates), dtype=bool)
+    gains_on_r = rates[:, 0] ** n / g
+    peak, effort = np.zeros((2, len(rates)))
     for number, model in enumerate(models):
         plant = model.response(path.z)[:, :, 0].T
         signal, loop_gain = plant[0], gains[0] * plant[0]
         for i in range(1, n):
             signal = signal * estimate if sensors[i] < 0 else plant[1 + sensors[i]]
             loop_gain = loop_gain + gains[i] * signal
-        good &= path.is_stable(1 + loop_gain, number).astype(bool)
-        good &= path.distance(loop_gain).min(axis=1) >= 1 / PEAK_SENSITIVITY
-        effort = strain(loop, 0, path, estimated, loop_gain, rates[:, 0] ** n / g)
-        good &= effort <= max(1.0, effort[good].min(initial=np.inf))
+        peak = np.maximum(peak, 1 / path.distance(loop_gain).min(axis=1))
+        peak[~path.is_stable(1 + loop_gain, number)] = np.inf
+        effort = np.maximum(effort, strain(loop, 0, path, estimated, loop_gain, gains_on_r))
+    # Where a limit cannot be met, as with some unstable plants, come as near to it as possible.
+    good = peak <= min(max(PEAK_SENSITIVITY, 1.02 * peak.min()), WORST_SENSITIVITY)
+    good &= effort <= max(1.0, effort[good].min(initial=np.inf))
     if not good.any():
         raise InputError(
             "no feedback of this law's form is robust on the nominal plant. That is usual with an "

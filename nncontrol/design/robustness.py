@@ -8,7 +8,7 @@ from nncontrol.blocks.linear import Complex, LinearModel
 from nncontrol.blocks.loop import Loop
 from nncontrol.blocks.state import Array
 
-FASTEST_CROSSOVER = {True: 0.2, False: 1.0}
+FASTEST_CROSSOVER = {True: 0.4, False: 1.0}
 """Radians a sample, for a continuous and a discrete plant."""
 LARGEST_KICK = 4.0
 """A step across the reference's range may ask for this many times the input's range."""
