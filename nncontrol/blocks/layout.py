@@ -8,9 +8,7 @@ import dis
 import functools
 import inspect
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -25,8 +23,7 @@ Kind = Literal["float", "int", "bool", "text", "array", "indices", "buffer", "ne
 SPARES = 3
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     """One named value. A buffer's two slots hold the distance to its rows, and their number."""
 
     kind: Kind
@@ -37,14 +34,17 @@ class Field:
     text: str = ""
     layout: "Layout | None" = None
 
+    def moved(self, by: int) -> "Field":
+        return Field(self.kind, self.offset + by, *self[2:])
+
     @property
-    def count(self) -> int:
+    def length(self) -> int:
         return math.prod(self.shape)
 
     @property
     def cursor(self) -> int:
         """The slot that says which copy of a reassigned array is the current one."""
-        return self.offset + self.count * (1 + self.spares)
+        return self.offset + self.length * (1 + self.spares)
 
     @property
     def slots(self) -> int:
@@ -52,7 +52,7 @@ class Field:
             return self.layout.size
         if self.spares:
             return self.cursor + 1 - self.offset
-        return {"text": 0, "object": 0, "buffer": 2}.get(self.kind, self.count)
+        return {"text": 0, "object": 0, "buffer": 2}.get(self.kind, self.length)
 
 
 class Layout:
@@ -67,22 +67,19 @@ class Layout:
         self.methods = methods_of(source.owner)
         self.fields: dict[str, Field] = {}
         self.size = 0
+        self.all_fields: list[tuple[str, Field, Any]] = []
+        """Every field at any depth: its dotted name, its place from the top, its first value."""
         assigned = _assigned_names(source.owner)
         for name, value in source.values.items():
-            field = replace(_describe(value), offset=self.size)
-            if name in source.constants:
-                field = replace(field, marks=field.marks | {"fixed"})
-            if field.kind == "array" and name in assigned and "fixed" not in field.marks:
-                field = replace(field, spares=SPARES)
+            field = _describe(value)
+            marks = field.marks | {"fixed"} if name in source.constants else field.marks
+            moves = field.kind == "array" and name in assigned and "fixed" not in marks
+            field = Field(field.kind, self.size, field.shape, marks, SPARES * moves, *field[5:])
             self.fields[name] = field
+            self.all_fields.append((name, field, value))
+            for path, inner, first in field.layout.all_fields if field.layout else ():
+                self.all_fields.append((f"{name}.{path}", inner.moved(self.size), first))
             self.size += field.slots
-
-    def walk(self, prefix: str = "", base: int = 0) -> Iterator[tuple[str, Field, Any]]:
-        """Every field at any depth: its dotted name, its place from the top, its first value."""
-        for name, field in self.fields.items():
-            yield prefix + name, replace(field, offset=base + field.offset), self.values[name]
-            if field.layout:
-                yield from field.layout.walk(f"{prefix}{name}.", base + field.offset)
 
 
 def _describe(value: Any) -> Field:

@@ -99,7 +99,7 @@ def _array(memory: Array, place: int, shape: tuple[int, ...], field: Field) -> A
 
 def allocate(layout: Layout) -> StateView:
     """A new vector holding the layout's starting values, with its buffers' rows at the end."""
-    fields = list(layout.walk())
+    fields = list(layout.all_fields)
     size = layout.size + sum(value.size for _, field, value in fields if field.kind == "buffer")
     limits.check(size, limits.STATE_NUMBERS, "numbers of state")
     memory = np.zeros(size + 1)
@@ -111,9 +111,9 @@ def allocate(layout: Layout) -> StateView:
             memory[end : end + value.size] = value.ravel()
             end += value.size
         elif field.kind == "indices":
-            memory.view(np.int64)[place : place + field.count] = value.ravel()
+            memory.view(np.int64)[place : place + field.length] = value.ravel()
         elif field.kind not in ("text", "object", "nested"):
-            memory[place : place + field.count] = np.ravel(value)
+            memory[place : place + field.length] = np.ravel(value)
     return StateView(layout, memory)
 
 

@@ -6,7 +6,7 @@ import logging
 
 from nncontrol.blocks.view import StateView, stepper
 from nncontrol.engine.compiler.kernels import kernel_address
-from nncontrol.engine.compiler.sources import Sources, Uncompilable
+from nncontrol.engine.compiler.sources import Uncompilable, shape_of
 
 log = logging.getLogger("nncontrol")
 
@@ -38,11 +38,11 @@ class Part:
     def is_pure(self) -> bool:
         """Whether all that the part changes is numbers in its own state."""
         if any(
-            f.kind == "object" and "fixed" not in f.marks for _, f, _ in self.state._layout.walk()
+            f.kind == "object" and "fixed" not in f.marks for _, f, _ in self.state._layout.all_fields
         ):
             return False
         try:
-            Sources(self.state._layout, self.signals._layout).digest("")
+            shape_of(self.state._layout, "step")
         except Uncompilable:
             return False
         return True

@@ -42,8 +42,8 @@ class Probe:
         places: dict[str, range] = {}
         self._states: list[int] = []
         self.has_weights = False
-        for name, field, value in self._start._layout.walk():
-            first, count = field.offset, field.count
+        for name, field, value in self._start._layout.all_fields:
+            first, count = field.offset, field.length
             if field.kind == "buffer":
                 first, count = first + int(self._start._memory[first]), value.size
             places[name] = range(first, first + count)

@@ -23,27 +23,27 @@ class Selection:
 
     @property
     def places(self) -> Array:
-        spans = [np.arange(f.offset, f.offset + f.count) for f in self.fields.values()]
+        spans = [np.arange(f.offset, f.offset + f.length) for f in self.fields.values()]
         return np.concatenate([np.zeros(0), *spans])
 
     @property
     def width(self) -> int:
-        return sum(field.count for field in self.fields.values())
+        return sum(field.length for field in self.fields.values())
 
     def split(self, flat: Array, count: int) -> dict[str, Array]:
         """The first rows, as an array for each name with the samples along its first axis."""
         rows, first, found = flat[: count * self.width].reshape(count, self.width), 0, {}
         for name, field in self.fields.items():
-            found[name] = rows[:, first : first + field.count].reshape(count, *field.shape)
-            first += field.count
+            found[name] = rows[:, first : first + field.length].reshape(count, *field.shape)
+            first += field.length
         return found
 
     def name_at(self, column: int) -> str:
         for name, field in self.fields.items():
-            if column < field.count:
+            if column < field.length:
                 index = [int(i) for i in np.unravel_index(column, field.shape)]
-                return f"{name}{index}" if field.count > 1 else name
-            column -= field.count
+                return f"{name}{index}" if field.length > 1 else name
+            column -= field.length
         raise IndexError(column)
 
 
@@ -64,14 +64,14 @@ def select(blocks: Mapping[str, StateView], always: Mapping[str, Field]) -> Reco
     taken: set[int] = set()
     for prefix, view in blocks.items():
         layout = view._layout
-        found = {name: field for name, field, _ in layout.walk(base=view._base)}
+        found = {name: field.moved(view._base) for name, field, _ in layout.all_fields}
         wanted = _requested(found, layout.block.log if layout.block else [], layout.owner.__name__)
         for name, field in found.items():
             if field.layout and field.layout.block:
                 inner = {key.removeprefix(f"{name}."): f for key, f in found.items()}
                 asked = _requested(inner, field.layout.block.log, field.layout.owner.__name__)
                 wanted += [f"{name}.{key}" for key in asked]
-            if field.kind not in NUMERIC or not field.count:
+            if field.kind not in NUMERIC or not field.length:
                 continue
             if name in wanted or ("logged" in field.marks and field.offset not in taken):
                 logged.fields[_free(prefix + name, logged.fields)] = field

@@ -144,7 +144,7 @@ class Simulation:
         self.plant.x[:] += change.kick
         self._params = change.params
         source = allocate(Layout(self._plant_component()))
-        for _, field, _ in source._layout.walk():
+        for _, field, _ in source._layout.all_fields:
             if "fixed" in field.marks:
                 span = np.arange(field.offset, field.offset + field.slots)
                 self.memory[self.plant._base + span] = source._memory[span]

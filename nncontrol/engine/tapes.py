@@ -88,7 +88,7 @@ def _own_signals(
     whole: StateView, experiment: Experiment, cast: Cast
 ) -> tuple[dict[str, Field], dict[str, Field]]:
     """What the loop logs unasked, and what it watches for divergence besides the weights."""
-    fields = {name: field for name, field, _ in whole._layout.walk()}
+    fields = {name: field for name, field, _ in whole._layout.all_fields}
     always, watched = {}, {}
     if experiment.hardware.is_limited or not whole.loop.actuator.is_direct:
         always["u_demand"] = fields["loop.io.u"]

@@ -1,6 +1,7 @@
 """Compiled steps, kept in memory and on disk under the digest of everything they depend on."""
 
 import functools
+import gc
 import hashlib
 import logging
 import os
@@ -8,6 +9,8 @@ import re
 import shutil
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -20,7 +23,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from nncontrol.blocks import layout
 from nncontrol.blocks.layout import Layout
-from nncontrol.engine.compiler.sources import Sources, Uncompilable
+from nncontrol.engine.compiler.sources import Uncompilable, digest_of, shape_of
 from nncontrol.engine.compiler.translate import numba_settings, step_caller
 
 log = logging.getLogger("nncontrol")
@@ -39,12 +42,12 @@ def kernel_address(state: Layout, io: Layout, what: str, checked: bool = True) -
 
     Raises `Uncompilable`. `what` names the block in the notice that it is being compiled.
     """
-    sources = Sources(state, io)
-    digest = sources.digest(f"{_compiler_version()} {checked}")
+    shapes = shape_of(state, "step"), shape_of(io)
+    digest = digest_of(_compiler_version(), checked, [shape.digest for shape in shapes])
     with global_compiler_lock:
         if digest not in _loaded and digest not in _refused:
             try:
-                _loaded[digest] = _load_or_compile(sources, digest, what, checked)
+                _loaded[digest] = _load_or_compile(step_caller(*shapes, checked), digest, what)
             except Uncompilable as error:
                 _refused[digest] = str(error)
     if digest in _refused:
@@ -63,9 +66,8 @@ def _entry(state: Any, io: Any) -> Any:
     return call_step(state, io)  # noqa: F821
 
 
-def _load_or_compile(sources: Sources, digest: str, what: str, checked: bool) -> Any:
-    namespace = {"__name__": __name__, "call_step": step_caller(sources, digest, checked)}
-    entry = FunctionType(_entry.__code__, namespace)
+def _load_or_compile(caller: Any, digest: str, what: str) -> Any:
+    entry = FunctionType(_entry.__code__, {"__name__": __name__, "call_step": caller})
     entry.__qualname__ = f"entry_{digest}"
     folder = cache_folder() / "kernels" / digest
     if any(folder.glob("*/*.nbc")):
@@ -90,7 +92,20 @@ def _build(entry: FunctionType, folder: Path | None) -> Any:
     with numba_settings(CACHE_DIR=str(folder), SLP_VECTORIZE=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)
         signature = types.int64(types.voidptr, types.voidptr)
-        return numba.cfunc(signature, cache=folder is not None)(entry)
+        with _collector_paused():
+            return numba.cfunc(signature, cache=folder is not None)(entry)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes millions of objects, and looking among them for garbage slows it by a third."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _reason(error: Exception) -> str:
@@ -99,7 +114,7 @@ def _reason(error: Exception) -> str:
     noise = ("Failed in", "No implementation of function Function(<intrinsic")
     causes = [line.strip() for line in text.split("TypingError: ")[-1].splitlines()]
     cause = next((line for line in causes if line and not line.startswith(noise)), repr(error))
-    cause = re.sub(r"\b(s|io)[0-9a-f]{32}((\.\w+)*)_\d+", r"\1\2", cause)
+    cause = re.sub(r"State[0-9a-f]{32}", "State", cause)
     places = re.findall(r'File "([^"]+)", line (\d+)', text)
     own = [(file, line) for file, line in places if not re.search(r"numba|compiler", file)]
     where = f"{Path(own[0][0]).name}, line {own[0][1]}: " if own else ""

@@ -12,7 +12,7 @@ import hashlib
 import inspect
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,70 +28,93 @@ class Uncompilable(Exception):
     """The compiler cannot take this code. The message says why, in a few words."""
 
 
-class Sources:
-    """The functions that `step` can reach, and the outside values that each of them reads."""
+class Source(NamedTuple):
+    """A function, with everything outside itself that it reads."""
 
-    def __init__(self, state: Layout, io: Layout) -> None:
-        self.state, self.io = state, io
-        self.reads: dict[FunctionType, dict[Path, Any]] = {}
-        layouts = [state, *(field.layout for _, field, _ in state.walk() if field.layout)]
-        self._methods = [item for layout in layouts for item in layout.methods.items()]
-        self._follow(state.methods["step"])
-        self._numbers = {function: number for number, function in enumerate(self.reads)}
+    function: FunctionType
+    digest: str
+    reads: dict[Path, Any]
+    """Values by their paths. A helper function is a `Source` in turn."""
+    attributes: frozenset[str]
+    """The attribute names that it and its helpers use, any of which may be a method."""
 
-    def _follow(self, function: FunctionType) -> None:
-        if function in self.reads:
-            return
-        paths, attributes = _names(function.__code__)
-        self.reads[function] = reads = dict(_resolve(function, path) for path in paths)
-        for value in reads.values():
-            if is_own_function(value):
-                self._follow(value)
-        for name, method in self._methods:
-            if name in attributes:
-                self._follow(method)
 
-    def digest(self, salt: str) -> str:
-        described = [
-            (
-                _describe_code(function.__code__),
-                self._describe((function.__defaults__, *(function.__kwdefaults__ or {}).items())),
-                [(path, self._describe(value, ".".join(path))) for path, value in reads.items()],
-            )
-            for function, reads in self.reads.items()
+class Shape(NamedTuple):
+    """A layout, with the methods that can be reached. Equal digests compile to the same code."""
+
+    layout: Layout
+    digest: str
+    methods: dict[str, Source]
+    nested: dict[str, "Shape"]
+
+
+def shape_of(layout: Layout, entry: str | None = None) -> Shape:
+    """Follow the code from the method named `entry`. Raises `Uncompilable`."""
+    layouts = [layout, *(field.layout for _, field, _ in layout.all_fields if field.layout)]
+    sources = {layout.methods[entry]: source_of(layout.methods[entry])} if entry else {}
+    waiting, seen = list(sources.values()), set[str]()
+    while waiting:
+        names = waiting.pop().attributes - seen
+        seen |= names
+        for method in (m for inner in layouts for n, m in inner.methods.items() if n in names):
+            waiting.append(sources.setdefault(method, source_of(method)))
+
+    def shape(layout: Layout) -> Shape:
+        methods = {name: sources[m] for name, m in layout.methods.items() if m in sources}
+        nested = {name: shape(f.layout) for name, f in layout.fields.items() if f.layout}
+        fields = [
+            (name, f.kind, f.shape, f.spares, f.text, "fixed" in f.marks)
+            for name, f in layout.fields.items()
         ]
-        whole = salt, described, self._describe(self.state), self._describe(self.io)
-        return hashlib.sha256(repr(whole).encode()).hexdigest()[:32]
+        parts = [(name, part.digest) for name, part in [*methods.items(), *nested.items()]]
+        return Shape(layout, digest_of(fields, parts), methods, nested)
 
-    def _describe(self, value: Any, name: str = "a default argument") -> Any:
-        if value is None or isinstance(value, bool | int | float | complex | str | np.number):
-            return type(value).__name__, repr(value)
-        if isinstance(value, Layout):
-            methods = [(key, self._numbers.get(method)) for key, method in value.methods.items()]
-            return methods, [
-                (
-                    key,
-                    f.kind,
-                    f.shape,
-                    f.spares,
-                    f.text,
-                    "fixed" in f.marks,
-                    self._describe(f.layout),
-                )
-                for key, f in value.fields.items()
-            ]
-        if isinstance(value, tuple):
-            return getattr(value, "_fields", ()), [self._describe(item, name) for item in value]
-        if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
-            return value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
-        if isinstance(value, FunctionType) and value in self._numbers:
-            return self._numbers[value]
-        if _from_library(value) or (inspect.isclass(value) and issubclass(value, Exception)):
-            return getattr(value, "__module__", None), value.__name__
-        raise Uncompilable(f"it uses {name}, which is {_kind_of(value)}")
+    return shape(layout)
 
 
-def is_own_function(value: Any) -> bool:
+def digest_of(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+_of_package: dict[FunctionType, Source] = {}
+
+
+def source_of(function: FunctionType, callers: tuple[FunctionType, ...] = ()) -> Source:
+    """Users' functions are read afresh each time, since a notebook can change their globals."""
+    if function in _of_package:
+        return _of_package[function]
+    if function in callers:
+        raise Uncompilable(f"{function.__name__} calls itself")
+    code, paths, attributes = _read(function.__code__)
+    reads = dict(_resolve(function, path) for path in paths)
+    for path, value in reads.items():
+        if _is_own_function(value):
+            reads[path] = helper = source_of(value, (*callers, function))
+            attributes |= helper.attributes
+    defaults = function.__defaults__, *(function.__kwdefaults__ or {}).items()
+    values = [(path, _describe(value, ".".join(path))) for path, value in reads.items()]
+    digest = digest_of(code, _describe(defaults, "a default argument"), values)
+    source = Source(function, digest, reads, attributes)
+    if (function.__module__ or "").startswith("nncontrol.") and not function.__closure__:
+        _of_package[function] = source
+    return source
+
+
+def _describe(value: Any, name: str) -> Any:
+    if isinstance(value, Source):
+        return value.digest
+    if value is None or isinstance(value, bool | int | float | complex | str | np.number):
+        return type(value).__name__, repr(value)
+    if isinstance(value, tuple):
+        return getattr(value, "_fields", ()), [_describe(item, name) for item in value]
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biufc":
+        return value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+    if _from_library(value) or (inspect.isclass(value) and issubclass(value, Exception)):
+        return getattr(value, "__module__", None), value.__name__
+    raise Uncompilable(f"it uses {name}, which is {_kind_of(value)}")
+
+
+def _is_own_function(value: Any) -> bool:
     return inspect.isfunction(value) and not _from_library(value)
 
 
@@ -126,8 +149,8 @@ def _resolve(function: FunctionType, path: Path) -> tuple[Path, Any]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _names(code: CodeType) -> tuple[list[Path], frozenset[str]]:
-    """The outside paths that some code reads, and all the attribute names that it uses."""
+def _read(code: CodeType) -> tuple[str, list[Path], frozenset[str]]:
+    """Some code's digest, the outside paths that it reads, and the attribute names that it uses."""
     paths: list[Path] = []
     attributes: set[str] = set()
     for part in _with_inner(code):
@@ -144,7 +167,7 @@ def _names(code: CodeType) -> tuple[list[Path], frozenset[str]]:
                 paths[-1] += (name,)
             elif operation != "EXTENDED_ARG":
                 in_path = False
-    return list(dict.fromkeys(paths)), frozenset(attributes)
+    return digest_of(_describe_code(code)), list(dict.fromkeys(paths)), frozenset(attributes)
 
 
 def _with_inner(code: CodeType) -> Iterator[CodeType]:

@@ -4,7 +4,7 @@ This is the compiled twin of `StateView`. Every place and shape is a constant in
 code, so most bounds checks cost nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, register_model
 from numba.np.arrayobj import make_array, populate_array
 
 from nncontrol.blocks.layout import Field, Layout
+from nncontrol.engine.compiler.sources import Shape
 
 DOUBLE = ir.DoubleType()
 INT = ir.IntType(64)
@@ -30,18 +31,19 @@ class StateType(types.Type):  # type: ignore[misc]
     """`floats` names the fields that are compiled as floats whatever they started as."""
 
     def __init__(
-        self, name: str, layout: Layout, methods: Mapping[Any, Any], floats: frozenset[str]
+        self,
+        name: str,
+        shape: Shape,
+        methods: Mapping[str, Any],
+        nested: Mapping[str, "StateType"],
+        floats: Sequence[str],
     ) -> None:
-        self.fields = layout.fields
-        self.path = name
-        self.methods = {n: methods[f] for n, f in layout.methods.items() if f in methods}
+        self.digest, self.fields, self.methods = shape.digest, shape.layout.fields, methods
         self.attributes = {
-            key: StateType(f"{name}.{key}", field.layout, methods, floats)
-            if field.layout
-            else _type_of(field, f"{name}.{key}" in floats)
-            for key, field in layout.fields.items()
+            key: nested[key] if field.layout else _type_of(field, key in floats)
+            for key, field in self.fields.items()
         }
-        super().__init__(f"{name}_{len(floats)}")
+        super().__init__(name)
 
 
 class MethodType(types.Callable):  # type: ignore[misc]
@@ -117,7 +119,7 @@ def _array(context: Any, builder: Any, kind: Any, field: Field, pointer: Any) ->
         data = _slot(builder, data, _whole(builder, data, 0))
     elif field.spares:
         copy = _whole(builder, pointer, field.cursor)
-        data = _slot(builder, data, builder.mul(copy, INT(field.count)))
+        data = _slot(builder, data, builder.mul(copy, INT(field.length)))
     strides = np.empty((1, *field.shape)).strides[-len(shape) :]
     array = make_array(kind)(context, builder)
     data = builder.bitcast(data, array.data.type)
@@ -203,19 +205,19 @@ def assign(typing: Any, state: Any, name: Any, value: Any) -> Any:
     if not isinstance(given, types.Float | types.Integer | types.Boolean):
         raise errors.TypingError(f"{name.literal_value!r} is a number, and is given {given}")
     if kind != types.float64 and type(given) is not type(kind):
-        raise NeedsFloat(f"{state.path}.{name.literal_value}")
+        raise NeedsFloat(state.digest, name.literal_value)
     return types.none(state, name, given), _set_number
 
 
 def settle(builder: Any, layout: Layout, pointer: Any) -> None:
     """Emit the code that moves each reassigned array home, at the end of a step."""
-    for _, field, _ in layout.walk():
+    for _, field, _ in layout.all_fields:
         if field.spares:
             copy = _whole(builder, pointer, field.cursor)
             home = _slot(builder, pointer, field.offset)
             with builder.if_then(builder.icmp_signed("!=", copy, INT(0))):
-                current = _slot(builder, home, builder.mul(copy, INT(field.count)))
-                cgutils.raw_memcpy(builder, home, current, INT(field.count), 8)
+                current = _slot(builder, home, builder.mul(copy, INT(field.length)))
+                cgutils.raw_memcpy(builder, home, current, INT(field.length), 8)
                 builder.store(DOUBLE(0), _slot(builder, pointer, field.cursor))
 
 

@@ -1,4 +1,4 @@
-"""Gives numba a copy of each function in `Sources`, so that laws need no decorators."""
+"""Gives numba a copy of each function that a step reaches, so that laws need no decorators."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 
 from nncontrol.engine.compiler.fast_math import REPLACEMENTS
 from nncontrol.engine.compiler.pipeline import Pipeline
-from nncontrol.engine.compiler.sources import Path, Sources, is_own_function
+from nncontrol.engine.compiler.sources import Path, Shape, Source, digest_of
 from nncontrol.engine.compiler.state_type import INT, NeedsFloat, StateType, settle
 
 # Division by zero gives infinity, as in NumPy, and the loop reports it. There is no fastmath:
@@ -23,6 +23,8 @@ OPTIONS = {
     "no_cfunc_wrapper": True,
     "pipeline_class": Pipeline,
 }
+
+_copies: dict[tuple[str, bool], Any] = {}
 
 
 @contextmanager
@@ -36,12 +38,14 @@ def numba_settings(**settings: Any) -> Iterator[None]:
         vars(numba.config).update(before)
 
 
-def step_caller(sources: Sources, digest: str, checked: bool) -> Any:
+def step_caller(state: Shape, io: Shape, checked: bool) -> Any:
     """A compiled call of `step` on two raw pointers. It gives 1, or 0 if `step` raised."""
 
     @intrinsic  # type: ignore[untyped-decorator]
-    def call_step(typing: Any, state: Any, io: Any) -> Any:
-        step = _compile_step(sources, digest, checked)
+    def call_step(typing: Any, state_pointer: Any, io_pointer: Any) -> Any:
+        # Loops are left whole until everything is inlined, when their lengths are known.
+        with numba_settings(OPT=1, LOOP_VECTORIZE=0, SLP_VECTORIZE=0):
+            step = _compile_step(state, io, checked)
 
         def emit(context: Any, builder: Any, signature: Any, pointers: Any) -> Any:
             for pointer in builder.function.args[-2:]:
@@ -50,52 +54,50 @@ def step_caller(sources: Sources, digest: str, checked: bool) -> Any:
             status, _ = context.call_internal_no_propagate(
                 builder, step.fndesc, step.signature, pointers
             )
-            settle(builder, sources.state, pointers[0])
+            settle(builder, state.layout, pointers[0])
             return builder.zext(status.is_ok, INT)
 
-        return types.int64(state, io), emit
+        return types.int64(state_pointer, io_pointer), emit
 
     return call_step
 
 
-def _compile_step(sources: Sources, digest: str, checked: bool) -> Any:
-    floats: frozenset[str] = frozenset()
+def _compile_step(state: Shape, io: Shape, checked: bool) -> Any:
+    step, floats = _copy(state.methods["step"], checked), set[tuple[str, ...]]()
     while True:
-        functions = _copies(sources, digest, checked)
-        arguments = (
-            StateType(f"s{digest}", sources.state, functions, floats),
-            StateType(f"io{digest}", sources.io, {}, floats),
-        )
-        step = functions[sources.state.methods["step"]]
+        arguments = _state_type(state, checked, floats), _state_type(io, checked, floats)
         try:
             step.compile(arguments)
         except NeedsFloat as error:
-            floats |= {str(error)}
+            floats.add(error.args)
         else:
             return step.overloads[arguments]
 
 
-def _copies(sources: Sources, digest: str, checked: bool) -> dict[FunctionType, Any]:
-    copies = {}
-    for number, function in enumerate(sources.reads):
-        cells = tuple(CellType() for _ in function.__code__.co_freevars)
-        namespace = {"__name__": __name__}
-        copy = FunctionType(function.__code__, namespace, None, function.__defaults__, cells)
-        copy.__kwdefaults__ = function.__kwdefaults__
-        # Machine symbols come from this name. Two kernels in one process must never share one.
-        copy.__qualname__ = f"{function.__name__}_{number}_{digest}"
-        copies[function] = numba.njit(copy, boundscheck=checked, **OPTIONS)
-    for function, reads in sources.reads.items():
-        copy = copies[function].py_func
-        for path, value in reads.items():
-            if is_own_function(value):
-                value = copies[value]
-            elif callable(value):
-                value = REPLACEMENTS.get(value, value)
-            _store(copy.__globals__, path, value)
-        for name, cell in zip(copy.__code__.co_freevars, copy.__closure__ or (), strict=True):
-            cell.cell_contents = copy.__globals__.get(name)
-    return copies
+def _state_type(shape: Shape, checked: bool, floats: set[tuple[str, ...]]) -> StateType:
+    nested = {name: _state_type(inner, checked, floats) for name, inner in shape.nested.items()}
+    methods = {name: _copy(source, checked) for name, source in shape.methods.items()}
+    own = sorted(name for digest, name in floats if digest == shape.digest)
+    label = digest_of(shape.digest, checked, own, [inner.name for inner in nested.values()])
+    return StateType(f"State{label}", shape, methods, nested, own)
+
+
+def _copy(source: Source, checked: bool) -> Any:
+    if (source.digest, checked) in _copies:
+        return _copies[source.digest, checked]
+    namespace: dict[str, Any] = {"__name__": __name__}
+    for path, value in source.reads.items():
+        if isinstance(value, Source):
+            value = _copy(value, checked)
+        _store(namespace, path, REPLACEMENTS.get(value, value) if callable(value) else value)
+    original = source.function
+    cells = tuple(CellType(namespace.get(name)) for name in original.__code__.co_freevars)
+    copy = FunctionType(original.__code__, namespace, None, original.__defaults__, cells)
+    copy.__kwdefaults__ = original.__kwdefaults__
+    # Machine symbols come from this name, and different code must never share one.
+    copy.__qualname__ = f"f{source.digest}{int(checked)}"
+    _copies[source.digest, checked] = numba.njit(copy, boundscheck=checked, **OPTIONS)
+    return _copies[source.digest, checked]
 
 
 def _store(namespace: dict[str, Any], path: Path, value: Any) -> None:
