@@ -48,7 +48,8 @@ class StateView:
         if field.kind not in ("float", "int", "bool"):
             shape = field.shape
             if field.kind == "buffer":
-                place, shape = place + int(memory[place]), (int(memory[place + 1]), *shape)
+                distance, rows = memory.view(np.int64)[place : place + 2]
+                place, shape = place + distance, (rows, *shape)
             return _array(memory, place, shape, field)
         value = memory[place]
         if field.kind == "bool" and value in (0, 1):
@@ -107,7 +108,7 @@ def allocate(layout: Layout) -> StateView:
     for _, field, value in fields:
         place = field.offset
         if field.kind == "buffer":
-            memory[place : place + 2] = end - place, len(value)
+            memory.view(np.int64)[place : place + 2] = end - place, len(value)
             memory[end : end + value.size] = value.ravel()
             end += value.size
         elif field.kind == "indices":
@@ -125,7 +126,7 @@ def lend(view: StateView, name: str, rows: Array) -> None:
     """Point a buffer at an array outside the vector, for compiled code. Keep the array alive."""
     place = view._base + view._layout.fields[name].offset
     distance = (rows.ctypes.data - view._memory.ctypes.data) // rows.itemsize - place
-    view._memory[place : place + 2] = distance, len(rows)
+    view._memory.view(np.int64)[place : place + 2] = distance, len(rows)
 
 
 def views_in(view: StateView) -> Iterator[StateView]:

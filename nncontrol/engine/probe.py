@@ -45,7 +45,7 @@ class Probe:
         for name, field, value in self._start._layout.all_fields:
             first, count = field.offset, field.length
             if field.kind == "buffer":
-                first, count = first + int(self._start._memory[first]), value.size
+                first, count = first + int(self._start._memory.view(np.int64)[first]), value.size
             places[name] = range(first, first + count)
             self.has_weights |= "learned" in field.marks
             is_number = field.kind in ("float", "int", "bool", "array", "buffer")

@@ -65,8 +65,9 @@ class SampleLoop(Component):
             if not abs(y[i]) <= self.y_bound:
                 self.outcome, self.culprit = OUTPUT_ESCAPED, i
                 return False
-            noisy = y[i] + self.noise[k, i] if len(self.noise) else y[i]
-            io.y[i] = quantised(noisy, self.output_quantum[i])
+            io.y[i] = y[i] + self.noise[k, i] if len(self.noise) else y[i]
+            if self.output_quantum[i]:
+                io.y[i] = quantised(io.y[i], self.output_quantum[i])
             io.r[i] = self.r[k, i]
             io.y_ref[i] = self.y_ref[k, i] if len(self.y_ref) else self.r[k, i]
             orders = len(io.r_derivative)

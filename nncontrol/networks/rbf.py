@@ -32,11 +32,14 @@ class RBFNetwork(Component):
     def forward(self, x: Sequence[float] | Array) -> float:
         if len(x) != len(self.falloff):
             raise ValueError("the network is given the wrong number of inputs")
-        for j in range(len(self.h)):
-            exponent = self.falloff[0] * (x[0] - self.centres[0, j]) ** 2
-            for i in range(1, len(self.falloff)):
-                exponent += self.falloff[i] * (x[i] - self.centres[i, j]) ** 2
-            self.h[j] = np.exp(exponent)
+        h = self.h
+        for i in range(len(self.falloff)):
+            value, falloff = x[i], self.falloff[i]
+            for j in range(len(h)):
+                exponent = falloff * (value - self.centres[i, j]) ** 2
+                h[j] = h[j] + exponent if i else exponent
+        for j in range(len(h)):
+            h[j] = np.exp(h[j])
         return dot(self.w, self.h)
 
     def learn(self, step: float, leak: float) -> None:

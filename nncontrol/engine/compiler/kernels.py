@@ -24,7 +24,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from nncontrol.blocks import layout
 from nncontrol.blocks.layout import Layout
 from nncontrol.engine.compiler.sources import Uncompilable, digest_of, shape_of
-from nncontrol.engine.compiler.translate import numba_settings, step_caller
+from nncontrol.engine.compiler.translate import step_caller
 
 log = logging.getLogger("nncontrol")
 
@@ -89,11 +89,22 @@ def _load_or_compile(caller: Any, digest: str, what: str) -> Any:
 
 def _build(entry: FunctionType, folder: Path | None) -> Any:
     # Loops over a layer's few nodes are unrolled, and only the SLP pass vectorises those.
-    with numba_settings(CACHE_DIR=str(folder), SLP_VECTORIZE=1), warnings.catch_warnings():
+    with _numba_settings(CACHE_DIR=str(folder), SLP_VECTORIZE=1), warnings.catch_warnings():
         warnings.simplefilter("ignore", numba.NumbaWarning)
         signature = types.int64(types.voidptr, types.voidptr)
         with _collector_paused():
             return numba.cfunc(signature, cache=folder is not None)(entry)
+
+
+@contextmanager
+def _numba_settings(**settings: Any) -> Iterator[None]:
+    """Change numba's global settings for a moment, and leave other users of it alone."""
+    before = {name: getattr(numba.config, name) for name in settings}
+    vars(numba.config).update(settings)
+    try:
+        yield
+    finally:
+        vars(numba.config).update(before)
 
 
 @contextmanager

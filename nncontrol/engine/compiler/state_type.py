@@ -115,8 +115,10 @@ def _array(context: Any, builder: Any, kind: Any, field: Field, pointer: Any) ->
     data = _slot(builder, pointer, field.offset)
     shape = [INT(size) for size in field.shape]
     if field.kind == "buffer":
-        shape.insert(0, _whole(builder, data, 1))
-        data = _slot(builder, data, _whole(builder, data, 0))
+        header = builder.bitcast(data, INT.as_pointer())
+        distance, rows = (builder.load(builder.gep(header, [INT(i)])) for i in (0, 1))
+        shape.insert(0, set_apart(rows, "header"))
+        data = _slot(builder, data, set_apart(distance, "header"))
     elif field.spares:
         copy = _whole(builder, pointer, field.cursor)
         data = _slot(builder, data, builder.mul(copy, INT(field.length)))

@@ -1,7 +1,5 @@
 """Gives numba a copy of each function that a step reaches, so that laws need no decorators."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -27,25 +25,12 @@ OPTIONS = {
 _copies: dict[tuple[str, bool], Any] = {}
 
 
-@contextmanager
-def numba_settings(**settings: Any) -> Iterator[None]:
-    """Change numba's global settings for a moment, and leave other users of it alone."""
-    before = {name: getattr(numba.config, name) for name in settings}
-    vars(numba.config).update(settings)
-    try:
-        yield
-    finally:
-        vars(numba.config).update(before)
-
-
 def step_caller(state: Shape, io: Shape, checked: bool) -> Any:
     """A compiled call of `step` on two raw pointers. It gives 1, or 0 if `step` raised."""
 
     @intrinsic  # type: ignore[untyped-decorator]
     def call_step(typing: Any, state_pointer: Any, io_pointer: Any) -> Any:
-        # Loops are left whole until everything is inlined, when their lengths are known.
-        with numba_settings(OPT=1, LOOP_VECTORIZE=0, SLP_VECTORIZE=0):
-            step = _compile_step(state, io, checked)
+        step = _compile_step(state, io, checked)
 
         def emit(context: Any, builder: Any, signature: Any, pointers: Any) -> Any:
             for pointer in builder.function.args[-2:]:
