@@ -132,4 +132,6 @@ if __name__ == "__main__":
         compare(case, only_jax=is_second)
     if not is_second:
         print(f"\nWith XLA_FLAGS={ONE_KERNEL}", flush=True)
-        subprocess.run([sys.executable, __file__], env=os.environ | {"XLA_FLAGS": ONE_KERNEL}, check=True)
+        subprocess.run(
+            [sys.executable, __file__], env=os.environ | {"XLA_FLAGS": ONE_KERNEL}, check=True
+        )

@@ -25,7 +25,11 @@ def measure(arguments: list[str], cache: str) -> tuple[float, float, str]:
         said.seek(0)
         if status:
             raise RuntimeError(said.read())
-        return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6, said.read()
+        return (
+            seconds,
+            usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6,
+            said.read(),
+        )
 
 
 def fastest(arguments: list[str], cache: str = "", repeats: int = 3) -> float:

@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from nncontrol.controllers.pid import PID
 from pydantic import Field
 
 from nncontrol import IO, BPIdentifier, Controller, Identifier, Loop, State, fixed, logged
 from nncontrol.design import GAIN_BOUND, GainTeacher, design_pid
 from nncontrol.networks import BPNetwork
 from nncontrol.networks.rules import clip, dot, starting_weights
+
+from .pid import PID
 
 LOG_BOUND = math.log(GAIN_BOUND)
 
@@ -27,7 +28,7 @@ class BPPID(Controller):
     other gains for other levels. After Liu Jinkun, Advanced PID Control MATLAB Simulation.
     """
 
-    rate: float = Field(0.5, ge=0, description="Learning rate. 0 leaves the designed PID.")
+    rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
     momentum: float = Field(0.05, ge=0, lt=1, description="Share of the last change kept.")
     hidden: int = Field(8, ge=1, le=1000, description="Hidden nodes.")
     identifier: str | Identifier = Field(
@@ -46,7 +47,7 @@ class BPPID(Controller):
             "identifier": loop.identifier(self.identifier),
             "teacher": GainTeacher(loop, tuning),
             "gains": logged(tuning.gains),
-            "delta": np.zeros(3),
+            **{name: np.zeros(3) for name in ("shares", "factors", "delta")},
             "designed": fixed(tuning.gains),
             "nominal_jacobian": fixed(loop.nominal.first_response()),
             "middle": fixed((low[0] + high[0]) / 2),
@@ -59,15 +60,18 @@ class BPPID(Controller):
         y = clip((io.y[0] - s.middle) * s.per_span, -1.0, 1.0)
         n = net.forward((r, y, r - y))
 
-        teacher.observe(io)
+        for j in range(3):
+            s.shares[j] = np.tanh(n[j])
+            s.factors[j] = np.exp(LOG_BOUND * s.shares[j])
+            s.gains[j] = s.designed[j] * s.factors[j]
+
+        teacher.observe(io, s.factors)
         jacobian = clip(s.identifier.jacobian[0, 0] / s.nominal_jacobian, 0.5, 2.0)
         for j in range(3):
-            share = np.tanh(n[j])
-            s.gains[j] = s.designed[j] * np.exp(LOG_BOUND * share)
-            s.delta[j] = teacher.step[j] * jacobian * (1 - share**2) / LOG_BOUND
+            s.delta[j] = teacher.step[j] * jacobian * (1 - s.shares[j] ** 2) / LOG_BOUND
         net.backward(s.delta)
         net.learn(s.rate / dot(net.output.x, net.output.x), s.momentum)
 
         pid.kp[0], pid.ki[0], pid.kd[0] = s.gains[0], s.gains[1], s.gains[2]
         pid.step(io)
-        teacher.advance(io, pid.withheld[0], s.gains[1] / s.designed[1])
+        teacher.advance(io, pid.withheld[0], s.factors)

@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from nncontrol.controllers.pid import PID
 from pydantic import Field
 
 from nncontrol import IO, Controller, DelayLine, Loop, State, fixed, logged
 from nncontrol.design import Jumps, feedback_response
 from nncontrol.networks import CMAC
+
+from .pid import PID
 
 PAUSE = 3
 """Learning rests for this many of the loop's lags after a jump in the reference."""

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 from pydantic import Field
 
-from nncontrol import IO, Controller, Loop, State, fixed
+from nncontrol import IO, Controller, Loop, State, fixed, learned
 from nncontrol.design import GAIN_BOUND, GainTeacher, design_pid
 from nncontrol.networks import PIDNetwork
 from nncontrol.networks.pid import D, I, P
@@ -23,7 +24,7 @@ class PIDNN(Controller):
     Systems (2006).
     """
 
-    rate: float = Field(0.6, ge=0, description="Learning rate. 0 leaves the designed PID.")
+    rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
 
     def start(self, loop: Loop) -> dict[str, Any]:
         loop.require_single_loop()
@@ -31,20 +32,22 @@ class PIDNN(Controller):
         return {
             "net": PIDNetwork(tuning.gains, tuning.filter_time[0], loop.dt),
             "teacher": GainTeacher(loop, tuning),
+            "factors": learned(np.ones(3)),
             "designed": fixed(tuning.gains),
             "u0": fixed(loop.u_start[0]),
             "y0": fixed(loop.y_start[0]),
         }
 
     def step(s: State, io: IO) -> None:
-        net, teacher, w, v = s.net, s.teacher, s.net.w, s.net.v
-        teacher.observe(io)
+        net, teacher, factors = s.net, s.teacher, s.factors
+        teacher.observe(io, factors)
+        for j in (P, I, D):
+            factors[j] = scaled_within(factors[j], s.rate * teacher.step[j], GAIN_BOUND)
         for j in (P, D):
-            v[j] = scaled_within(v[j], s.rate * teacher.step[j], s.designed[j], GAIN_BOUND)
-            w[j, 0] = clip(w[j, 0] + 0.1 * s.rate * teacher.weight_step[j], 0.0, 1.0)
-        w[I, 0] = scaled_within(w[I, 0], s.rate * teacher.step[I], 1.0, GAIN_BOUND)
-        w[I, 1] = -w[I, 0]
+            net.v[j] = factors[j] * s.designed[j]
+            net.w[j, 0] = clip(net.w[j, 0] + s.rate * teacher.weight_step[j] / 3, 0.0, 1.0)
+        net.w[I, 0], net.w[I, 1] = factors[I], -factors[I]
 
         low, high = io.u_min[0] - s.u0, io.u_max[0] - s.u0
         io.u[0] = s.u0 + net.forward(io.r[0] - s.y0, io.y[0] - s.y0, low, high)
-        teacher.advance(io, net.withheld, w[I, 0])
+        teacher.advance(io, net.withheld, factors)

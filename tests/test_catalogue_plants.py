@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from nncontrol.controllers import PID, OpenLoop
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 
 import nncontrol
 from nncontrol import Plant, catalogue
+from nncontrol.controllers import PID, OpenLoop
 
 
 def response(plant, u, **settings):

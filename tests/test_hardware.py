@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from nncontrol.controllers import PID, OpenLoop
 from numpy.testing import assert_allclose, assert_array_equal
 
 import nncontrol
 from nncontrol import InputError, Plant
+from nncontrol.controllers import PID, OpenLoop
 
 LAG = Plant(tf="K*exp(-L*s)/(T*s + 1)", params={"K": 1, "L": 0, "T": 1})
 

@@ -5,13 +5,13 @@ Most cases reuse two shapes of equation, since each new one has to be compiled.
 
 import numpy as np
 import pytest
-from nncontrol.controllers import PID, OpenLoop
 from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 from scipy.special import gammainc
 
 import nncontrol
 from nncontrol import Plant
+from nncontrol.controllers import PID, OpenLoop
 
 SCIPY_METHODS = ["RK45", "RK23", "DOP853", "Radau", "BDF", "LSODA"]
 

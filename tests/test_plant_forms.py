@@ -3,12 +3,12 @@
 import control
 import numpy as np
 import pytest
-from nncontrol.controllers import PID, OpenLoop
 from numpy.testing import assert_allclose
 from scipy import signal
 
 import nncontrol
 from nncontrol import InputError, Plant
+from nncontrol.controllers import PID, OpenLoop
 
 WAVE = "sin(3t) + step(t - 0.5)"
 

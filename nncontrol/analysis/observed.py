@@ -1,10 +1,12 @@
-"""The verdict on any other loop: carry the run on with its inputs held, and watch.
+"""The verdict on a loop that is not linear: carry the run on with its inputs held, and watch.
 
 With no change of reference and no noise, whatever motion lasts is the loop's own. A second copy
 gets a small kick, to show whether small disturbances die out.
 """
 
-from typing import NamedTuple
+import contextlib
+import io
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -17,113 +19,123 @@ KICK = 1e-4
 """As a share of each state's size."""
 NEGLIGIBLE = 1e-7
 """Motion below this share of the run's own is taken for rounding and integration error."""
-SHORTEST, LONGEST, LONGEST_AS_PYTHON = 1_000, 300_000, 4_000
-"""Samples of carrying on."""
+SHORTEST, LONGEST = 500, 256_000
+"""Samples of carrying on. The length doubles until there is an answer."""
+BUDGET = 3_000_000
+"""In `Simulation.work`, for each copy: about half a second."""
 
 
-class Motion(NamedTuple):
+class Motion:
     """The size of some signals in each quarter of a stretch, as a share of their scale."""
 
-    quarters: Array
-
-    @staticmethod
-    def of(signals: Array, scale: Array, about_zero: bool = False) -> "Motion":
+    def __init__(self, signals: Array, scale: Array, about_zero: bool = False) -> None:
         parts = np.array_split(signals / scale, 4)
-        return Motion(
-            np.array([np.abs(p).max() if about_zero else np.ptp(p, 0).max() for p in parts])
-        )
+        sizes = [np.abs(part).max() if about_zero else np.ptp(part, axis=0).max() for part in parts]
+        self.first, self.peak, self.last = sizes[0], max(sizes), sizes[-1]
+        self.ratios = np.divide(sizes[2:], np.add(sizes[1:-1], 1e-300))
 
-    @property
-    def dies(self) -> bool:
-        _, second, third, last = self.quarters
-        return bool(last < 0.5 * third and third < 0.5 * second)
-
-    @property
-    def is_steady(self) -> bool:
-        return bool(np.ptp(self.quarters[1:]) < 0.1 * self.quarters[-1]) and not self._creeps
-
-    @property
-    def _creeps(self) -> bool:
-        changes = np.diff(self.quarters[1:]) / self.quarters[-1]
-        return bool((changes > 0.005).all() or (changes < -0.005).all())
-
-    @property
-    def grows(self) -> bool:
-        return bool((np.diff(self.quarters) > 0.05 * self.quarters[:-1]).all())
+    def changes_by(self, least: float, most: float) -> bool:
+        """Whether each of the last two quarters is such a multiple of the one before."""
+        return bool(((least <= self.ratios) & (self.ratios <= most)).all())
 
 
 def stopped(stop: Stop) -> Stability:
-    sentence = f"{stop.message}, and the run stopped."
     if stop.diverged:
-        return Stability("unstable", sentence)
-    return Stability("inconclusive", f"{sentence.capitalize()} Check its equations there.")
+        return Stability("unstable", f"{stop.message}, and the run stopped.")
+    return Stability("inconclusive", f"The run stopped, because {stop.message}.")
 
 
 def observe(simulation: Simulation, record: Record) -> Stability:
-    is_compiled = all(part.is_compiled for part in simulation.parts)
-    longest = LONGEST if is_compiled else LONGEST_AS_PYTHON
-    steps = min(max(len(record.t), SHORTEST, 20 * simulation.experiment.longest_delay), longest)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # a law's prints belong to the run itself
+            return _observe(simulation, record)
+    except Exception as error:  # such as a table with an entry for each sample of the run
+        return Stability(
+            "inconclusive",
+            f"The verdict needs the law to go on after the run's end, and it raises {error!r}.",
+        )
+
+
+def _observe(simulation: Simulation, record: Record) -> Stability:
+    peaks = record.state_peaks
+    sizes = np.where(peaks > 0, peaks, peaks.max(initial=0) or 1.0)
+    kick = KICK * sizes * np.random.default_rng(0).uniform(0.5, 1, len(sizes))
+    twins = simulation.carried_on(LONGEST), simulation.carried_on(LONGEST, kick)
+    seen = _watched(record)
+    run_scale = np.maximum(np.ptp(seen, axis=0), 1e-3 * np.abs(seen).max(axis=0))
+    shortest = max(SHORTEST, 20 * simulation.experiment.longest_delay)
+    for steps, is_last in _lengths(twins, shortest):
+        if stop := twins[0].stop or twins[1].stop:
+            reason = f"When the run is carried on with its inputs held, {stop.message}."
+            return Stability(stopped(stop).verdict, reason)
+        left, kicked = (_watched(twin.record()) for twin in twins)
+        scale = np.where(run_scale > 0, run_scale, np.abs(kicked[:100]).max(axis=0) / KICK + 1e-300)
+        if found := _judge(simulation, left, kicked, scale, is_last):
+            held = f"Carried on to t = {twins[0].experiment.t[steps]:g} with its inputs held,"
+            return Stability(found.verdict, f"{held} {found.reason}.")
+    raise AssertionError("the last length always gives a verdict")
+
+
+def _lengths(twins: tuple[Simulation, Simulation], steps: int) -> Iterator[tuple[int, bool]]:
+    """Advance both copies to ever longer lengths, and say when the budget allows no more."""
+    first_work = twins[0].work
     while True:
-        found = _judge(simulation, record, steps, is_last=steps >= longest)
-        if found:
-            return found
-        steps = min(4 * steps, longest)
+        chunk = min(steps - twins[0].k, max(8, twins[0].k // 4))
+        for twin in twins:
+            twin.advance(chunk)
+        is_last = max(twin.work for twin in twins) - first_work > BUDGET or twins[0].k >= LONGEST
+        if is_last or twins[0].k >= steps or twins[0].stop or twins[1].stop:
+            yield twins[0].k, is_last
+            steps *= 2
 
 
-def _judge(simulation: Simulation, record: Record, steps: int, is_last: bool) -> Stability | None:
-    experiment, x = simulation.experiment, np.array(simulation.plant.x)
-    sizes = np.where(
-        record.state_peaks > 0, record.state_peaks, record.state_peaks.max(initial=0) or 1
-    )
-    kick = KICK * sizes * np.random.default_rng(0).uniform(0.5, 1, len(x))
-    left, kicked = simulation.carried_on(steps), simulation.carried_on(steps, kick)
-    held = f"Carried on for {steps * experiment.plant.dt:g} with its inputs held,"
-    for twin in (left, kicked):
-        twin.advance(steps)
-        if twin.stop:
-            verdict = stopped(twin.stop).verdict
-            return Stability(verdict, f"When the run is carried on, {twin.stop.message}.")
-    y, y_kicked = (_watched(twin.record()) for twin in (left, kicked))
-    scale = np.maximum(np.ptp(_watched(record), 0), 1e-3 * np.abs(_watched(record)).max(0))
-    scale = np.where(scale > 0, scale, np.abs(y_kicked[: steps // 4]).max(0) / KICK + 1e-300)
-    own, gap = Motion.of(y_kicked, scale), Motion.of(y_kicked - y, scale, about_zero=True)
-    rests = own.quarters[-1] < NEGLIGIBLE or own.dies or experiment.plant.varies_with_time
-    recovers = gap.quarters[-1] < max(0.05 * gap.quarters.max(), 1e-12) or gap.dies
-    if rests and recovers:
-        return Stability("stable", f"{held} the loop settles, and a small kick dies out.")
-    if own.grows and gap.grows and is_last:
-        growth = own.quarters[-1] / own.quarters[0]
-        return Stability("unstable", f"{held} the motion grows {growth:.3g} times over.")
-    if not rests and (own.is_steady or (is_last and not own.grows and _lasts(own))):
-        swing = _oscillation(y_kicked[steps // 2 :], scale, experiment.plant.dt, record)
-        if swing and own.quarters[-1] > 10 * gap.quarters[0] * (
-            Motion.of(y, scale).quarters[-1] < NEGLIGIBLE
-        ):
-            return Stability("oscillating", f"{held} {swing}.")
-    if is_last and (gap.is_steady or gap.quarters[-1] == gap.quarters[-2]):
-        return Stability("marginal", f"{held} a small kick neither grows nor dies out.")
-    if is_last:
-        return Stability("inconclusive", f"{held} the loop is still changing. Run it for longer.")
-    return None
+def _judge(
+    simulation: Simulation, left: Array, kicked: Array, scale: Array, is_last: bool
+) -> Stability | None:
+    own, gap = Motion(kicked, scale), Motion(kicked - left, scale, about_zero=True)
+    rests = own.last < NEGLIGIBLE or (is_last and own.changes_by(0, 0.85))
+    is_small = gap.last < 0.05 * gap.peak and gap.changes_by(0, 1.001)
+    recovers = is_small or gap.last < 1e-3 * NEGLIGIBLE or (is_last and gap.changes_by(0, 0.85))
+    if recovers and rests:
+        return Stability("stable", "the loop settles, and a small kick dies out")
+    if recovers and _is_driven_by_time(simulation):
+        return Stability(
+            "stable", "the loop moves only as time drives it, and a small kick dies out"
+        )
+    # A cycle as small as the kick, about a loop that otherwise rests, is the kick itself.
+    is_the_kick = Motion(left, scale).last < NEGLIGIBLE and own.last < 10 * own.first < 100 * KICK
+    lasts = own.changes_by(0.85, 1.15) if is_last else own.changes_by(0.9995, 1.0005)
+    if lasts and not rests and not is_the_kick and (cycle := _cycle(simulation, kicked, scale)):
+        return Stability("oscillating", cycle)
+    if not is_last:
+        return None
+    if own.changes_by(1.05, np.inf) and own.last > NEGLIGIBLE:
+        return Stability("unstable", f"the motion keeps growing, {own.last / own.first:.3g}-fold")
+    if gap.changes_by(0.99, 1.01):
+        return Stability("marginal", "a small kick neither grows nor dies out")
+    return Stability("inconclusive", "the loop is still changing; a longer run would show more")
 
 
 def _watched(record: Record) -> Array:
     return np.hstack([record.y, record.u])
 
 
-def _lasts(motion: Motion) -> bool:
-    return bool(motion.quarters[-1] > 0.8 * motion.quarters[1])
+def _is_driven_by_time(simulation: Simulation) -> bool:
+    """Whether the clock, or something outside the loop's numbers, makes a difference."""
+    copies = simulation.carried_on(100), simulation.carried_on(100, later_by=37)
+    for copy in copies:
+        copy.advance(100)
+    is_pure = all(part.is_pure for part in simulation.parts[:-1])
+    return not (is_pure and np.array_equal(*(_watched(copy.record()) for copy in copies)))
 
 
-def _oscillation(signals: Array, scale: Array, dt: float, record: Record) -> str | None:
-    """Words for the first signal that swings about its mean several times, if one does."""
-    measured = record.y.shape[1]
-    for column, signal in enumerate(signals.T):
-        rising = np.flatnonzero(
-            np.diff((signal > (signal.min() + signal.max()) / 2).astype(int)) > 0
-        )
+def _cycle(simulation: Simulation, signals: Array, scale: Array) -> str | None:
+    """Words for the first signal that swings several times in the second half, if one does."""
+    for column, signal in enumerate(signals[len(signals) // 2 :].T):
+        is_high = signal > (signal.min() + signal.max()) / 2
+        rising = np.flatnonzero(is_high[1:] & ~is_high[:-1])
         if len(rising) >= 4 and np.ptp(signal) > NEGLIGIBLE * scale[column]:
-            name = "the output" if column < measured else "the input"
-            period = dt * np.diff(rising).mean()
+            name = "the output" if column < len(simulation.y) else "an inner signal"
+            period = simulation.experiment.plant.dt * np.diff(rising).mean()
             return f"{name} keeps swinging by ±{np.ptp(signal) / 2:.3g}, with period {period:.4g}"
     return None

@@ -106,7 +106,7 @@ class Loop:
         settings = {key: _as_constant(value) for key, value in block if key != "log"}
         values = settings | state
         for key, value in values.items():
-            if not key.isidentifier() or keyword.iskeyword(key) or key in ("step", "start"):
+            if not str(key).isidentifier() or keyword.iskeyword(key) or key in ("step", "start"):
                 raise InputError(f"{key!r} cannot be the name of state. Choose another.")
             if isinstance(value, Block):
                 with located(key):

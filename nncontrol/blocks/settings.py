@@ -1,5 +1,6 @@
 """Frozen, checked settings, with messages that name the key, the value and the fix."""
 
+import re
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -30,6 +31,7 @@ class Settings(pydantic.BaseModel):
         allow_inf_nan=False,
         arbitrary_types_allowed=True,
         defer_build=True,
+        validate_default=True,
     )
 
     def __init__(self, /, **settings: Any) -> None:
@@ -39,7 +41,7 @@ class Settings(pydantic.BaseModel):
                 hint = suggestion(key, self.setting_names())
                 raise InputError(f"unknown key (given {brief(value)}). {hint}", key)
             kind = str(fields[key].annotation)
-            if _holds_bool(value) and "bool" not in kind and "Any" not in kind:
+            if _holds_bool(value) and re.search("float|int", kind) and "bool" not in kind:
                 raise _wrong_type(type(self), key, value)
         try:
             super().__init__(**settings)

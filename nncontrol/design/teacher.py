@@ -10,14 +10,16 @@ import numpy as np
 
 from nncontrol.blocks.io import IO
 from nncontrol.blocks.loop import Loop
-from nncontrol.blocks.state import Component, fixed
+from nncontrol.blocks.state import Array, Component, fixed
 from nncontrol.design.pid import Tuning
 from nncontrol.engine.linear_plant import LinearPlant
 from nncontrol.networks.pid import D, I, P, PIDNetwork
-from nncontrol.networks.rules import dead_zone
+from nncontrol.networks.rules import clip, dead_zone
 
 GAIN_BOUND = 8.0
 """Learned gains stay within this factor of the designed ones."""
+APART = 0.3
+"""How fast one gain moves on its own, beside all three together."""
 RETREAT = 0.3
 """How fast all gains fall while the loop rings, in their logarithm for each response time."""
 
@@ -79,43 +81,48 @@ class GainTeacher(Component):
         self.slope, self.step = np.zeros(3), np.zeros(3)
         self.weight_step = np.zeros(3)
 
-    def observe(self, io: IO) -> None:
-        of_r, of_y = self.of_r, self.of_y
+    def observe(self, io: IO, factors: Array) -> None:
+        """`factors` are the present kp, ki and kd, as multiples of the designed ones."""
+        of_r, of_y, slope = self.of_r, self.of_y, self.slope
         nominal = self.origin + of_r.term(P) + of_r.term(I) + self.of_limits.y
         self.miss = miss = dead_zone(nominal - io.y[0], self.noise_band) * self.per_span
-        self.slope[P] = (of_r.term(P) - of_y.term(P)) * self.per_span
-        self.slope[I] = (of_r.term(I) - of_y.term(I)) * self.per_span
-        self.slope[D] = -of_y.term(D) * self.per_span
+        slope[P] = (of_r.term(P) - of_y.term(P)) * self.per_span
+        slope[I] = (of_r.term(I) - of_y.term(I)) * self.per_span
+        slope[D] = -of_y.term(D) * self.per_span
+        joint_slope = slope[P] + slope[I] + slope[D]
 
         # Dividing by the recent peak makes large and small steps teach alike.
-        size = self.slope[P] ** 2 + self.slope[I] ** 2 + self.slope[D] ** 2
+        size = slope[P] ** 2 + slope[I] ** 2 + slope[D] ** 2
         self.peak = max(size, miss**2, self.peak * (1 - self.pace / 20), 1e-4)
-        push = self.pace * miss / self.peak
 
         # A load or noise is no evidence about the gains, so the miss counts only as far as the
-        # reference explains it. Ringing, where more gain keeps meaning more miss, always counts.
+        # reference explains it.
         fading = 1 - self.pace / 2
         self.asked = max(((io.r[0] - nominal) * self.per_span) ** 2, self.asked * fading, 1e-12)
         self.missed = max(miss**2, self.missed * fading, 1e-12)
-        trust = min(self.asked / self.missed, 1.0)
-        if self.ringing.holds(miss, self.slope[P] + self.slope[I] + self.slope[D]):
-            for j in range(3):
-                self.step[j] = -self.pace * RETREAT * min(self.missed / self.peak, 1.0)
-            trust = 0.0
-        else:
-            for j in range(3):
-                self.step[j] = trust * push * self.slope[j]
-        self.weight_step[P] = trust * push * of_r.term(P) * self.per_span
-        self.weight_step[D] = trust * push * of_r.term(D) * self.per_span
+        weight = self.pace * min(self.asked / self.missed, 1.0) / self.peak
 
-    def advance(self, io: IO, withheld: float, factor: float) -> None:
+        # Ringing, where more gain keeps meaning more miss, needs no such explanation.
+        retreat = 0.0
+        if self.ringing.holds(miss, joint_slope):
+            weight, retreat = 0.0, self.pace * RETREAT * min(self.missed / self.peak, 1.0)
+
+        # The gains move mostly together. Their ratios are what makes the design robust, and
+        # a response says little about them, so they are also drawn back.
+        per_mean = 3 / (factors[P] + factors[I] + factors[D])
+        for j in range(3):
+            apart = miss * slope[j] - size * (factors[j] * per_mean - 1)
+            self.step[j] = weight * (miss * joint_slope + APART * apart) - retreat
+        self.weight_step[P] = weight * APART * miss * of_r.term(P) * self.per_span
+        self.weight_step[D] = weight * APART * miss * of_r.term(D) * self.per_span
+
+    def advance(self, io: IO, withheld: float, factors: Array) -> None:
         """Move on, after `io.u` is written. What the limits took away is no fault of the gains.
 
-        `withheld` is the integral's growth that anti-windup refused at this sample, and `factor`
-        how many times the designed gain the integral gain is now.
+        `withheld` is the integral's growth that anti-windup refused at this sample.
         """
-        clipped = io.u[0] - min(max(io.u[0], io.u_min[0]), io.u_max[0])
-        self.withheld += withheld / factor
-        self.of_limits.advance(-self.withheld - clipped / factor)
+        clipped = io.u[0] - clip(io.u[0], io.u_min[0], io.u_max[0])
+        self.withheld += withheld / factors[I]
+        self.of_limits.advance(-self.withheld - clipped / factors[P])
         self.of_r.advance(io.r[0] - self.origin)
         self.of_y.advance(io.y[0] - self.origin)

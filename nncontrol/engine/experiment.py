@@ -51,7 +51,7 @@ class Experiment:
         """The times of the samples, and of one more."""
         return sample_times(self.plant.dt, self.steps + 1, self.first_sample)
 
-    def held_after(self, samples: int, steps: int) -> "Experiment":
+    def held_after(self, samples: int, steps: int, later_by: int) -> "Experiment":
         """What follows some samples, if the reference and disturbance stay put and noise stops."""
 
         def held(values: Array | None) -> Array | None:
@@ -66,7 +66,7 @@ class Experiment:
             noise=None,
             disturbance=held(self.disturbance),
             changes=(),
-            first_sample=self.first_sample + samples,
+            first_sample=self.first_sample + samples + later_by,
         )
 
     @cached_property

@@ -15,8 +15,8 @@ A = np.pad(np.vstack([np.pad(RK45.A, ((0, 0), (0, 1))), RK45.B]), ((0, 0), (0, 1
 C = np.append(RK45.C, 1.0)
 E = np.array(RK45.E)
 
-STEP_BUDGET = 5_000
-"""Steps in one sample. A plant that needs more is stiff, and is quicker with scipy."""
+STIFF_STEPS, STEP_BUDGET = 5_000, 200_000
+"""Steps in one sample. Past the first number a stiff plant is quicker with scipy."""
 SCIPY_BUDGET = 200_000
 SMALLEST_SHARE = 1e-6
 """No state's tolerance is based on less than this share of the largest state."""
@@ -33,17 +33,21 @@ class AdaptivePlant(OdePlant):
         self.rtol = fixed(rtol)
         self.method = method
         self.h = float(self.dt)
+        self.steps_taken = 0
         self.peak, self.peak_before = np.abs(self.x), np.abs(self.x)
         self.stages = np.zeros((len(C), len(self.x)))
 
     def integrate(self, t: float, span: float) -> None:
         done, jumps = 0.0, 0
         copy(self.peak, self.peak_before)
-        for _ in range(STEP_BUDGET):
+        for count in range(STEP_BUDGET):
+            self.steps_taken += 1
             last = self.h >= (span - done) * 0.999
             h = span - done if last else self.h
             self.hold_jumps(t + done)
             error = self.try_step(t + done, h)
+            if count > STIFF_STEPS and self.is_stiff():
+                break
             jump_step = self.dt * (FINE_STEP if jumps < FINE_JUMPS else CHATTER_STEP)
             if not error <= 1:
                 self.h = h * (max(0.2, 0.9 * error**-0.2) if error > 1 else 0.2)
@@ -106,6 +110,20 @@ class AdaptivePlant(OdePlant):
                 worst = max(worst, abs(h * error) / (self.rtol * size))
         # Out of complete rest there is no size to go by until the first step has been taken.
         return 0.0 if largest == 0 and h < SMALLEST_SHARE * self.dt else worst
+
+    def is_stiff(self) -> bool:
+        """Whether stability and not accuracy limits the step: Hairer's estimate of h·|λ|.
+
+        The last two stages are taken at one time, so their rates differ by λ times their states.
+        """
+        rates, states = 0.0, 0.0
+        for i in range(len(self.z)):
+            rates += (self.stages[6, i] - self.stages[5, i]) ** 2
+            total = 0.0
+            for stage in range(6):
+                total += (A[6, stage] - A[5, stage]) * self.stages[stage, i]
+            states += total**2
+        return rates > states
 
     def at_edge(self) -> float:
         """The rates are undefined just ahead. A tank that has all but emptied is made empty."""
@@ -174,8 +192,9 @@ class ScipyPlant(AdaptivePlant):
                 self.method,
                 rtol=self.rtol,
                 atol=self.rtol * np.maximum(size, floor),
-                first_step=self.h if self.h < span / STEP_BUDGET else None,
+                first_step=self.h if self.h < span / STIFF_STEPS else None,
             )
+        self.steps_taken += calls // 6
         if not result.success:
             raise IntegrationFailed(f"{self.method} says: {result.message.rstrip('.')}")
         end = result.y[:, -1]

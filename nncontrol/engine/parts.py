@@ -38,7 +38,8 @@ class Part:
     def is_pure(self) -> bool:
         """Whether all that the part changes is numbers in its own state."""
         if any(
-            f.kind == "object" and "fixed" not in f.marks for _, f, _ in self.state._layout.all_fields
+            f.kind == "object" and "fixed" not in f.marks
+            for _, f, _ in self.state._layout.all_fields
         ):
             return False
         try:

@@ -24,6 +24,9 @@ from nncontrol.engine.tapes import Tapes
 
 log = logging.getLogger("nncontrol")
 
+AS_PYTHON = 300
+"""About how many times as long a part takes when it is not compiled."""
+
 
 class Simulation:
     """All numbers live in one vector, `memory`; `plant`, `controller` and `io` are views of it."""
@@ -48,10 +51,10 @@ class Simulation:
         }
         self._attach(allocate(Layout(Started(Component, parts))), quiet)
 
-    def carried_on(self, steps: int, kick: Array | float = 0.0) -> "Simulation":
+    def carried_on(self, steps: int, kick: Array | float = 0.0, later_by: int = 0) -> "Simulation":
         """A copy that goes on from here with its inputs held, after a kick to the plant's state."""
         twin = copy.copy(self)
-        twin.experiment = self.experiment.held_after(self.k, steps)
+        twin.experiment = self.experiment.held_after(self.k, steps, later_by)
         whole = duplicate(self._whole)
         whole.plant.x[:] += kick
         twin._attach(whole, quiet=True)
@@ -83,7 +86,7 @@ class Simulation:
         if self.controller is not None:
             blocks[""] = self.controller
             titles.append(f"controller {cast.name!r}")
-        self._tapes = Tapes(whole, self.experiment, cast, blocks, self._scales)
+        self._tapes = Tapes(whole, self.experiment, cast, blocks, self._scales, logs=not quiet)
         self._kernel = Kernel(kernel_address(loop._layout, loop.port._layout, "the loop", False))
         self.parts = [
             Part(title, view, self.io, self._compiled, quiet)
@@ -116,6 +119,12 @@ class Simulation:
     def y(self) -> Array:
         """The true outputs at the next sample."""
         return np.array(self._loop.port.y[: len(self._loop.io.y)])
+
+    @property
+    def work(self) -> float:
+        """A measure of the cost so far, which unlike a clock is the same on every machine."""
+        slowness = [1 if part.is_compiled else AS_PYTHON for part in self.parts]
+        return float(self.k * max(slowness) + getattr(self.plant, "steps_taken", 0) * slowness[-1])
 
     def record(self) -> Record:
         return self._tapes.record(self.stop)
@@ -229,7 +238,12 @@ class Simulation:
         before, reached = self.plant.x, self.plant.f.x
         index = int(np.argmax(np.nan_to_num(np.abs(reached - before), nan=np.inf)))
         signal, value = f"plant.{self.experiment.plant.equations.states[index]}", reached[index]
-        if isinstance(error, OverflowError) or abs(value) > 1e4 * np.abs(before).max() > 0:
+        has_grown = abs(value) > 1e4 * np.abs(before).max() > 0
+        if (
+            isinstance(error, OverflowError)
+            or has_grown
+            or abs(self.y).max() > 1e3 * self._scales[0]
+        ):
             self._diverged(signal, value)
             return
         t = float(self.io.t)

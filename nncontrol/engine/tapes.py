@@ -27,11 +27,14 @@ class Tapes:
         cast: Cast,
         blocks: dict[str, StateView],
         scales: tuple[float, float],
+        logs: bool,
     ) -> None:
         self._loop, self._experiment = whole.loop, experiment
         self._arrays: dict[str, Array] = {}
         always, watched = _own_signals(whole, experiment, cast)
         self.logged, self.kept = select(blocks, always)
+        if not logs:
+            self.logged.fields.clear()
         self._weights = list(self.kept.fields)
         self.kept.fields.update(watched)
 

@@ -25,11 +25,9 @@ def leaky(weight: float, change: float, leak: float) -> float:
     return weight + (change - leak * weight)
 
 
-def scaled_within(weight: float, log_step: float, start: float, bound: float) -> float:
-    """A gain after a small step in its logarithm, kept within a factor `bound` of its start."""
-    if start == 0:
-        return 0.0
-    return start * clip(weight * (1 + log_step) / start, 1 / bound, bound)
+def scaled_within(factor: float, log_step: float, bound: float) -> float:
+    """A factor after a small step in its logarithm, kept between 1/bound and bound."""
+    return clip(factor * (1 + log_step), 1 / bound, bound)
 
 
 def dot(a: Array, b: Array) -> float:
