@@ -54,10 +54,13 @@ def forward(xp: Any, net: Any, x: Any) -> tuple[Any, Any]:
     return h, h @ net[1] + net[2]
 
 
-def learned(net: Any, x: Any, h: Any, delta: Any, rate: Any, momentum: float) -> tuple[Any, ...]:
+def learned(
+    net: Any, x: Any, h: Any, delta: Any, rate: Any, momentum: float, boost: int = 1
+) -> tuple[Any, ...]:
     w, v, b, dw, dv, db = net
     delta = rate * delta
-    dw = x[:, None] * ((1 - h * h) * (v @ delta)) + momentum * dw
+    back = v @ delta if boost == 1 else boost * (v @ delta)
+    dw = x[:, None] * ((1 - h * h) * back) + momentum * dw
     dv, db = h[:, None] * delta + momentum * dv, delta + momentum * db
     return w + dw, v + dv, b + db, dw, dv, db
 
@@ -120,18 +123,19 @@ def bp_pid(law: Any, xp: Any, sp: Any) -> Loop:
     teach, teacher = gain_teacher(law.teacher, xp, sp)
     designed, lag, bound = law.designed, float(law.pid.filter_time[0]), math.log(8)
     rate, momentum, nominal = float(law.rate), float(law.momentum), float(law.nominal_jacobian)
-    middle, per_span = float(law.middle), float(law.per_span)
+    middle, scale = float(law.middle), float(law.per_half_span)
 
     def step(state: Any, reference: Any) -> Any:
         net, watcher, teacher, y, u, integral, slope, y1 = state
         r = reference[0]
         watcher, jacobian = identify(watcher, y1, u, y)
-        teacher, lesson = teach(teacher, r, y)
-        a, b = (r - middle) * per_span, clip(sp, (y - middle) * per_span, -1.0, 1.0)
-        z = xp.array([a, b, a - b, 1.0])
+        a, b = (r - middle) * scale, clip(sp, (y - middle) * scale, -2.0, 2.0)
+        z = xp.array([a, b, (a - b) / 2, 1.0])
         h, n = forward(xp, net, z)
         share = xp.tanh(n)
-        gains = designed * xp.exp(bound * share)
+        factors = xp.exp(bound * share)
+        gains = designed * factors
+        teacher, lesson = teach(teacher, r, y, factors)
         delta = clip(sp, jacobian / nominal, 0.5, 2.0) / bound * lesson * (1 - share * share)
         net = learned(net, z, h, delta, rate / (h @ h + 1), momentum)
         slope = (lag * slope + y1 - y) / (lag + DT)
@@ -156,7 +160,8 @@ def identifier(block: Any, xp: Any, sp: Any) -> tuple[Callable[..., Any], Any]:
         jacobian = largest * scale[0] * (net[0][0] @ back)
         largest = sp.maximum(largest, abs(y - y1))
         error = (largest > 0) * ((y - y1) / sp.maximum(largest, 1e-300) - out)
-        net = learned(net, x, h, error, rate / (h @ h + 1 + (back @ back) * (x @ x)), momentum)
+        size = h @ h + 1 + 50 * (back @ back) * (x @ x)
+        net = learned(net, x, h, error, rate / size, momentum, boost=50)
         return (net, low, high, largest), jacobian
 
     return identify, (network(block.net), np.zeros(2), np.zeros(2), 0.0)
@@ -172,24 +177,25 @@ def gain_teacher(block: Any, xp: Any, sp: Any) -> tuple[Callable[..., Any], Any]
         new = pole * x + gain * (load - kp * x - ki * integral - kd * slope)
         return new, integral + DT * new, (lag * slope + new - x) / (lag + DT)
 
-    def teach(state: Any, r: Any, y: Any) -> Any:
+    def teach(state: Any, r: Any, y: Any, factors: Any) -> Any:
         of_r, of_y, peak, asked, missed, ab, aa, bb = state
         nominal = kp * of_r[0] + ki * of_r[1]
         miss = (nominal - y) * per_span
         slopes = kp * (of_r[0] - of_y[0]), ki * (of_r[1] - of_y[1]), -kd * of_y[2]
         p, i, d = (slope * per_span for slope in slopes)
-        size = sp.maximum(p * p + i * i + d * d, miss * miss)
-        peak = sp.maximum(sp.maximum(size, 1e-4), peak * (1 - pace / 20))
+        size = p * p + i * i + d * d
+        peak = sp.maximum(sp.maximum(sp.maximum(size, miss * miss), 1e-4), peak * (1 - pace / 20))
         asked = sp.maximum(((r - nominal) * per_span) ** 2, asked * (1 - pace / 2))
         asked = sp.maximum(asked, 1e-12)
         missed = sp.maximum(sp.maximum(miss * miss, 1e-12), missed * (1 - pace / 2))
         ab += pace / 4 * (miss * (p + i + d) - ab)
         aa += pace / 4 * (miss * miss + 1e-12 - aa)
         bb += pace / 4 * ((p + i + d) ** 2 + 1e-12 - bb)
+        apart = miss * xp.array([p, i, d]) - size * (3 / factors.sum() * factors - 1)
         lesson = sp.where(
             (ab < 0) & (ab * ab > 0.5 * aa * bb),
             -pace * 0.3 * sp.minimum(missed / peak, 1.0),
-            sp.minimum(asked / missed, 1.0) * pace * miss / peak * xp.array([p, i, d]),
+            sp.minimum(asked / missed, 1.0) * pace / peak * (miss * (p + i + d) + 0.3 * apart),
         )
         return (filtered(of_r, r), filtered(of_y, y), peak, asked, missed, ab, aa, bb), lesson
 

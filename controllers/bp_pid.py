@@ -9,7 +9,7 @@ from pydantic import Field
 from nncontrol import IO, BPIdentifier, Controller, Identifier, Loop, State, fixed, logged
 from nncontrol.design import GAIN_BOUND, GainTeacher, design_pid
 from nncontrol.networks import BPNetwork
-from nncontrol.networks.rules import clip, dot, starting_weights
+from nncontrol.networks.rules import clip, dot, spread_weights
 
 from .pid import PID
 
@@ -21,11 +21,11 @@ class BPPID(Controller):
 
         n = N(r, y, e)      (kp, ki, kd) = designed gains · 8^tanh(n)
 
-    The output weights start at zero, so it starts as the designed PID. Back-propagation descends
-    on the distance from that PID's nominal response (see `GainTeacher`). The plant's part of the
-    chain rule is the identifier's Jacobian, as a multiple of the nominal plant's, held within 1/2
-    to 2 because a closed loop says little about it. Since the network sees r and y, it can learn
-    other gains for other levels. After Liu Jinkun, Advanced PID Control MATLAB Simulation.
+    The output weights start at zero, so it starts as the designed PID, and the hidden weights start
+    small, so the gains first move alike at all levels. Back-propagation descends on the distance
+    from that PID's nominal response (see `GainTeacher`). The plant's part of the chain rule is the
+    identifier's Jacobian, as a multiple of the nominal plant's, held within 1/2 to 2 because a
+    closed loop says little about it. After Liu Jinkun, Advanced PID Control MATLAB Simulation.
     """
 
     rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
@@ -41,7 +41,8 @@ class BPPID(Controller):
         low, high = loop.reference_range(0)
         return {
             "net": BPNetwork(
-                starting_weights(loop.rng, 3, self.hidden), np.zeros((self.hidden + 1, 3))
+                spread_weights(loop.rng, 3, self.hidden, steepness=0.2),
+                np.zeros((self.hidden + 1, 3)),
             ),
             "pid": PID(),
             "identifier": loop.identifier(self.identifier),
@@ -51,14 +52,14 @@ class BPPID(Controller):
             "designed": fixed(tuning.gains),
             "nominal_jacobian": fixed(loop.nominal.first_response()),
             "middle": fixed((low[0] + high[0]) / 2),
-            "per_span": fixed(1 / loop.y_span[0]),
+            "per_half_span": fixed(2 / loop.y_span[0]),
         }
 
     def step(s: State, io: IO) -> None:
         net, pid, teacher = s.net, s.pid, s.teacher
-        r = (io.r[0] - s.middle) * s.per_span
-        y = clip((io.y[0] - s.middle) * s.per_span, -1.0, 1.0)
-        n = net.forward((r, y, r - y))
+        r = (io.r[0] - s.middle) * s.per_half_span
+        y = clip((io.y[0] - s.middle) * s.per_half_span, -2.0, 2.0)
+        n = net.forward((r, y, (r - y) / 2))
 
         for j in range(3):
             s.shares[j] = np.tanh(n[j])

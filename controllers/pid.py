@@ -19,15 +19,18 @@ class PID(Controller):
 
     The sum includes the present sample, and stops where it would push u further past a limit.
     The derivative is a backward difference. Gains left out are 0; with none given, they are
-    designed from the nominal plant. With several outputs, output i drives input i, and each
-    setting may be a list. See Åström and Hägglund, Advanced PID Control (2006), chapter 3.
+    designed from the nominal plant, and c is 1 if the reference is smooth. With several outputs,
+    output i drives input i, and each setting may be a list. See Åström and Hägglund, Advanced PID
+    Control (2006), chapter 3.
     """
 
     kp: Gain | None = Field(None, description="Proportional gain.")
     ki: Gain | None = Field(None, description="Integral gain, per unit of time.")
     kd: Gain | None = Field(None, description="Derivative gain, times a unit of time.")
     b: Gain = Field(1.0, description="Set-point weight of the proportional term.")
-    c: Gain = Field(0.0, description="Set-point weight of the derivative term.")
+    c: Gain | None = Field(
+        None, description="The derivative's set-point weight. With given gains, 0 by default."
+    )
     filter_time: NonNegativeFloat | list[NonNegativeFloat] | None = Field(
         None, description="The derivative filter's time constant. With given gains, 0 by default."
     )

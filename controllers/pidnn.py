@@ -30,7 +30,7 @@ class PIDNN(Controller):
         loop.require_single_loop()
         tuning = design_pid(loop)
         return {
-            "net": PIDNetwork(tuning.gains, tuning.filter_time[0], loop.dt),
+            "net": PIDNetwork(tuning.gains, tuning.filter_time[0], loop.dt, tuning.c[0]),
             "teacher": GainTeacher(loop, tuning),
             "factors": learned(np.ones(3)),
             "designed": fixed(tuning.gains),
@@ -45,7 +45,7 @@ class PIDNN(Controller):
             factors[j] = scaled_within(factors[j], s.rate * teacher.step[j], GAIN_BOUND)
         for j in (P, D):
             net.v[j] = factors[j] * s.designed[j]
-            net.w[j, 0] = clip(net.w[j, 0] + s.rate * teacher.weight_step[j] / 3, 0.0, 1.0)
+            net.w[j, 0] = clip(net.w[j, 0] + s.rate * teacher.weight_step[j], 0.0, 1.0)
         net.w[I, 0], net.w[I, 1] = factors[I], -factors[I]
 
         low, high = io.u_min[0] - s.u0, io.u_max[0] - s.u0

@@ -23,6 +23,7 @@ SHORTEST, LONGEST = 500, 256_000
 """Samples of carrying on. The length doubles until there is an answer."""
 BUDGET = 3_000_000
 """In `Simulation.work`, for each copy: about half a second."""
+RECOVERS = "a small kick dies out"
 
 
 class Motion:
@@ -97,11 +98,11 @@ def _judge(
     is_small = gap.last < 0.05 * gap.peak and gap.changes_by(0, 1.001)
     recovers = is_small or gap.last < 1e-3 * NEGLIGIBLE or (is_last and gap.changes_by(0, 0.85))
     if recovers and rests:
-        return Stability("stable", "the loop settles, and a small kick dies out")
-    if recovers and _is_driven_by_time(simulation):
         return Stability(
-            "stable", "the loop moves only as time drives it, and a small kick dies out"
+            "stable", f"the loop settles{_offset(simulation, kicked, scale)}, and {RECOVERS}"
         )
+    if recovers and _is_driven_by_time(simulation):
+        return Stability("stable", f"the loop moves only as time drives it, and {RECOVERS}")
     # A cycle as small as the kick, about a loop that otherwise rests, is the kick itself.
     is_the_kick = Motion(left, scale).last < NEGLIGIBLE and own.last < 10 * own.first < 100 * KICK
     lasts = own.changes_by(0.85, 1.15) if is_last else own.changes_by(0.9995, 1.0005)
@@ -120,13 +121,22 @@ def _watched(record: Record) -> Array:
     return np.hstack([record.y, record.u])
 
 
+def _offset(simulation: Simulation, signals: Array, scale: Array) -> str:
+    """Words for settling far from the reference, as a fallen pendulum does."""
+    reference = simulation.experiment.r[simulation.k - 1]
+    miss = np.abs(signals[-1, : len(reference)] - reference)
+    is_far = miss > 0.1 * scale[: len(reference)]
+    return f" {miss[is_far].max():.3g} away from the reference" if is_far.any() else ""
+
+
 def _is_driven_by_time(simulation: Simulation) -> bool:
     """Whether the clock, or something outside the loop's numbers, makes a difference."""
     copies = simulation.carried_on(100), simulation.carried_on(100, later_by=37)
     for copy in copies:
         copy.advance(100)
     is_pure = all(part.is_pure for part in simulation.parts[:-1])
-    return not (is_pure and np.array_equal(*(_watched(copy.record()) for copy in copies)))
+    on_time, later = (_watched(copy.record()) for copy in copies)
+    return not (is_pure and np.array_equal(on_time, later))
 
 
 def _cycle(simulation: Simulation, signals: Array, scale: Array) -> str | None:

@@ -17,6 +17,8 @@ from nncontrol.blocks.settings import Settings
 from nncontrol.blocks.state import Component, Started, marks_of
 
 Kind = Literal["float", "int", "bool", "text", "array", "indices", "buffer", "nested", "object"]
+NUMERIC = ("float", "int", "bool", "array")
+"""The kinds that can be logged."""
 
 # In Python, `old = s.w; s.w = new` leaves `old` as it was. To keep that meaning in compiled
 # code, an array assigned as a whole takes turns among spare copies, and moves home after the step.

@@ -10,6 +10,7 @@ import numpy as np
 from nncontrol import limits
 from nncontrol.blocks.block import Block, Identifier
 from nncontrol.blocks.io import IO
+from nncontrol.blocks.layout import NUMERIC, Layout
 from nncontrol.blocks.linear import Delays, LinearModel
 from nncontrol.blocks.state import Array, Started, indices
 from nncontrol.errors import InputError, located, suggestion
@@ -46,6 +47,8 @@ class Loop:
     y_start: Array
     reference_range: Callable[[int], tuple[Array, Array]]
     """The least and greatest values of the reference's n-th derivative."""
+    reference_is_smooth: Callable[[], Array]
+    """Whether each reference moves, and does so without jumps."""
     linearisations: Callable[[], Sequence[LinearModel]]
     """The nominal plant about levels across the reference's range, `nominal` first."""
     rng: np.random.Generator
@@ -111,7 +114,18 @@ class Loop:
             if isinstance(value, Block):
                 with located(key):
                     values[key] = self.start(value)
-        return Started(type(block), values, frozenset(settings.keys() - state.keys()), block)
+        started = Started(type(block), values, frozenset(settings.keys() - state.keys()), block)
+        if block.log:
+            _check_log(block.log, Layout(started))
+        return started
+
+
+def _check_log(names: Sequence[str], layout: Layout) -> None:
+    known = [name for name, field, _ in layout.all_fields if field.kind in NUMERIC]
+    for name in names:
+        if name not in known:
+            hint = suggestion(name, known)
+            raise InputError(f"there are no numbers named {name!r} in the state. {hint}", "log")
 
 
 def _as_constant(setting: Any) -> Any:

@@ -19,4 +19,4 @@ class Jumps(Component):
         change, speed = io.r[0] - self.r, abs(io.r_derivative[1, 0])
         explained = 2 * io.dt * max(speed, self.speed) + self.least
         self.r, self.speed = io.r[0], speed
-        return change if abs(change) > explained else 0.0  # type: ignore[no-any-return]
+        return change if abs(change) > explained else 0.0

@@ -81,7 +81,8 @@ def _fastest_robust(loop: Loop, g: float, k: Array, p: Array, sensors: list[int]
             signal = signal * estimate if sensors[i] < 0 else plant[1 + sensors[i]]
             loop_gain = loop_gain + gains[i] * signal
         peak = np.maximum(peak, 1 / path.distance(loop_gain).min(axis=1))
-        peak[~path.is_stable(1 + loop_gain, number)] = np.inf
+        # Feedback too weak to move the integrator's pole off the path would pass with either sign.
+        peak[~path.is_stable(1 + loop_gain, number) | (np.abs(loop_gain[:, 0]) < 2)] = np.inf
         effort = np.maximum(effort, strain(loop, 0, path, estimated, loop_gain, gains_on_r))
     # Where a limit cannot be met, as with some unstable plants, come as near to it as possible.
     good = peak <= min(max(PEAK_SENSITIVITY, 1.02 * peak.min()), WORST_SENSITIVITY)

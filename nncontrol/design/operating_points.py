@@ -32,7 +32,7 @@ def linearisations(experiment: Experiment) -> list[LinearModel]:
 
 def _responds(model: LinearModel) -> bool:
     finite = all(np.isfinite(matrix).all() for matrix in (model.a, model.b, model.c, model.d))
-    return finite and np.isfinite(model.sampled.phi).all() and _responsiveness(model) > 0
+    return bool(finite and np.isfinite(model.sampled.phi).all() and _responsiveness(model) > 0)
 
 
 def _responsiveness(model: LinearModel) -> float:

@@ -32,6 +32,8 @@ class Tuning:
     ki: Array
     kd: Array
     filter_time: Array
+    c: Array
+    """The derivative's set-point weight: 1 to follow a smooth reference, and 0 against kicks."""
     response_time: Array
     """About the IAE of a unit step, which is how long the loop takes to follow it."""
 
@@ -95,7 +97,7 @@ def _search(loop: Loop, channel: int, path: Frequencies, plants: Sequence[Comple
             break
         grid = np.clip(grid[best] + width * around, [-np.inf, -5, -4], [1.0, 3, 3])
         cost, rows = _score(loop, channel, path, plants, grid, sign)
-    return np.asarray(rows[np.argmin(cost)] if np.isfinite(cost.min()) else np.full(5, np.nan))
+    return np.asarray(rows[np.argmin(cost)] if np.isfinite(cost.min()) else np.full(6, np.nan))
 
 
 def _score(
@@ -107,8 +109,9 @@ def _score(
     kp = sign / (np.interp(omega, path.omega, np.abs(plants[0])) * np.hypot(1, lead - integral))
     ki, kd = kp * integral * omega / dt, kp * lead / omega * dt
     filter_time = np.minimum(lead, 1.0) / omega * dt / FILTER_RATIO
-    on_error, on_output = Tuning(kp, ki, kd, filter_time, omega).parts(dt, path.z)
-    law, excess = on_error + on_output, np.ones(len(grid))
+    c = np.full(len(grid), float(loop.reference_is_smooth()[channel]))
+    on_error, derivative = Tuning(kp, ki, kd, filter_time, c, omega).parts(dt, path.z)
+    law, excess = on_error + derivative, np.ones(len(grid))
     for number, plant in enumerate(plants):
         loop_gain = law * plant
         sensitivity = 1 / path.distance(loop_gain)
@@ -120,11 +123,11 @@ def _score(
         stable = path.is_stable(1 + loop_gain, number)
         excess = np.where(stable, np.maximum.reduce([excess, *peaks]), np.inf)
     step = 1 / ((1 + law * plants[0]) * (1 - 1 / path.z))
-    after_step = dt * path.absolute_sum((1 + on_output * plants[0]) * step)
+    after_step = dt * path.absolute_sum((1 + (1 - c[0]) * derivative * plants[0]) * step)
     after_load = path.absolute_sum(plants[0] * step)
     # The limits are a steep penalty, because some unstable plants cannot meet them.
     cost = np.log(after_step) + LOAD_WEIGHT * np.log(after_load) + 10 * np.log(excess)
-    rows = np.column_stack([kp, ki, kd, filter_time, after_step])
+    rows = np.column_stack([kp, ki, kd, filter_time, c, after_step])
     return np.where(np.isnan(cost), np.inf, cost), rows
 
 
@@ -135,7 +138,7 @@ def _detuned(tuning: Tuning, dt: float, path: Frequencies, plant: Complex) -> Tu
         slower = replace(
             tuning,
             kp=tuning.kp / factor,
-            ki=tuning.ki / factor**1.5,
+            ki=tuning.ki / factor,
             kd=tuning.kd / factor,
             response_time=tuning.response_time * factor,
         )

@@ -1,8 +1,10 @@
 """Judges many candidate feedback laws at once, by their frequency responses."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nncontrol.blocks.linear import Complex, LinearModel
 from nncontrol.blocks.loop import Loop
@@ -27,7 +29,7 @@ class Frequencies:
         # Integrators and undamped poles count as stable: the path passes outside them.
         self.radius = np.exp(gap := self.slowest / 100)
         count = int(per_decade * np.log10(np.pi / self.slowest))
-        spans = [
+        spans: list[Any] = [
             [0.0],
             np.geomspace(gap / 4, self.slowest, 12),
             np.geomspace(self.slowest, np.pi, count),
@@ -52,7 +54,7 @@ class Frequencies:
         late_energy = np.abs(np.diff(spectrum)) ** 2 @ (1 / gaps)
         return np.asarray(np.maximum(0.8 * (energy * late_energy) ** 0.25, np.sqrt(energy / np.pi)))
 
-    def is_stable(self, return_difference: Complex, plant: int) -> Array:
+    def is_stable(self, return_difference: Complex, plant: int) -> NDArray[np.bool_]:
         """Nyquist's criterion: 1 + L makes half a turn for each unstable pole of the plant."""
         turned = np.angle(return_difference[..., 1:] * return_difference[..., :-1].conj())
         unstable = np.count_nonzero(np.abs(self.poles[plant]) > self.radius)

@@ -71,6 +71,7 @@ class GainTeacher(Component):
         self.of_r, self.of_y = LoadFilter(loop, tuning), LoadFilter(loop, tuning)
         self.of_limits = LoadFilter(loop, tuning)
         self.origin: float = fixed(loop.y_start[0])
+        self.c: float = fixed(tuning.c[0])
         self.per_span: float = fixed(1 / loop.y_span[0])
         self.noise_band: float = fixed(2 * loop.noise[0])
         self.pace: float = fixed(min(loop.dt / tuning.response_time[0], 0.25))
@@ -84,11 +85,12 @@ class GainTeacher(Component):
     def observe(self, io: IO, factors: Array) -> None:
         """`factors` are the present kp, ki and kd, as multiples of the designed ones."""
         of_r, of_y, slope = self.of_r, self.of_y, self.slope
-        nominal = self.origin + of_r.term(P) + of_r.term(I) + self.of_limits.y
+        fed_through = of_r.term(P) + of_r.term(I) + self.c * of_r.term(D)
+        nominal = self.origin + fed_through + self.of_limits.y
         self.miss = miss = dead_zone(nominal - io.y[0], self.noise_band) * self.per_span
         slope[P] = (of_r.term(P) - of_y.term(P)) * self.per_span
         slope[I] = (of_r.term(I) - of_y.term(I)) * self.per_span
-        slope[D] = -of_y.term(D) * self.per_span
+        slope[D] = (self.c * of_r.term(D) - of_y.term(D)) * self.per_span
         joint_slope = slope[P] + slope[I] + slope[D]
 
         # Dividing by the recent peak makes large and small steps teach alike.
@@ -113,8 +115,8 @@ class GainTeacher(Component):
         for j in range(3):
             apart = miss * slope[j] - size * (factors[j] * per_mean - 1)
             self.step[j] = weight * (miss * joint_slope + APART * apart) - retreat
-        self.weight_step[P] = weight * APART * miss * of_r.term(P) * self.per_span
-        self.weight_step[D] = weight * APART * miss * of_r.term(D) * self.per_span
+        for j in (P, D):  # these slopes are as large as r itself, so they need no dividing
+            self.weight_step[j] = weight * self.peak * miss * of_r.term(j) * self.per_span
 
     def advance(self, io: IO, withheld: float, factors: Array) -> None:
         """Move on, after `io.u` is written. What the limits took away is no fault of the gains.

@@ -56,14 +56,6 @@ class FunctionModel(PlantModel):
         return False
 
     @cached_property
-    def varies_with_time(self) -> bool:
-        """As far as a few trials can tell."""
-        x, u, p = self.x_start + 0.37, self.u_start + 0.61, Parameters(self.params)
-        with np.errstate(all="ignore"):
-            found = [self.function(t * self.dt, x.copy(), u.copy(), p) for t in (0, 1, 37, 1e5)]
-        return bool((np.ptp(found, axis=0) > 0).any())
-
-    @cached_property
     def _kind(self) -> type[Dynamics]:
         typed = type(super().dynamics(self.params))
         methods = {"rates": self._method(self.function, len(self.x_start), _rates)}

@@ -37,10 +37,8 @@ class Part:
     @property
     def is_pure(self) -> bool:
         """Whether all that the part changes is numbers in its own state."""
-        if any(
-            f.kind == "object" and "fixed" not in f.marks
-            for _, f, _ in self.state._layout.all_fields
-        ):
+        fields = [field for _, field, _ in self.state._layout.all_fields]
+        if any(field.kind == "object" and "fixed" not in field.marks for field in fields):
             return False
         try:
             shape_of(self.state._layout, "step")

@@ -43,11 +43,8 @@ class PlantModel:
     def is_linear(self) -> bool:
         """Linear, but for constant terms, and the same at all times."""
         expressions = [*self.equations.rates, *self.measured]
-        return not self.varies_with_time and is_affine(expressions, set(self.equations.variables))
-
-    @cached_property
-    def varies_with_time(self) -> bool:
-        return bool(names_in(*self.equations.rates, *self.measured) & {"t", "k"})
+        timeless = not names_in(*expressions) & {"t", "k"}
+        return timeless and is_affine(expressions, set(self.equations.variables))
 
     @cached_property
     def u_start(self) -> Array:

@@ -1,18 +1,15 @@
 """Chooses which state a run records, and gives the records their names."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from nncontrol import limits
-from nncontrol.blocks.layout import Field
+from nncontrol.blocks.layout import NUMERIC, Field
 from nncontrol.blocks.state import Array
 from nncontrol.blocks.view import StateView
-from nncontrol.errors import InputError, suggestion
-
-NUMERIC = ("float", "int", "bool", "array")
 
 
 class Selection:
@@ -65,12 +62,10 @@ def select(blocks: Mapping[str, StateView], always: Mapping[str, Field]) -> Reco
     for prefix, view in blocks.items():
         layout = view._layout
         found = {name: field.moved(view._base) for name, field, _ in layout.all_fields}
-        wanted = _requested(found, layout.block.log if layout.block else [], layout.owner.__name__)
+        wanted = list(layout.block.log)
         for name, field in found.items():
             if field.layout and field.layout.block:
-                inner = {key.removeprefix(f"{name}."): f for key, f in found.items()}
-                asked = _requested(inner, field.layout.block.log, field.layout.owner.__name__)
-                wanted += [f"{name}.{key}" for key in asked]
+                wanted += [f"{name}.{key}" for key in field.layout.block.log]
             if field.kind not in NUMERIC or not field.length:
                 continue
             if name in wanted or ("logged" in field.marks and field.offset not in taken):
@@ -79,15 +74,6 @@ def select(blocks: Mapping[str, StateView], always: Mapping[str, Field]) -> Reco
                 kept.fields[prefix + name] = field
             taken.add(field.offset)
     return Recording(logged, kept)
-
-
-def _requested(fields: Mapping[str, Field], names: Sequence[str], owner: str) -> list[str]:
-    numeric = [name for name, field in fields.items() if field.kind in NUMERIC]
-    for name in names:
-        if name not in numeric:
-            hint = suggestion(name, numeric)
-            raise InputError(f"{owner} has no numbers named {name!r}. {hint}", "log")
-    return list(names)
 
 
 def _free(name: str, taken: Mapping[str, Field]) -> str:

@@ -11,7 +11,10 @@ from nncontrol.blocks.loop import Loop
 from nncontrol.blocks.state import State
 from nncontrol.identification.regressor import Regressor
 from nncontrol.networks.bp import BPNetwork
-from nncontrol.networks.rules import dot, starting_weights
+from nncontrol.networks.rules import dot, spread_weights
+
+HIDDEN_RATE = 50
+"""The hidden layer's rate, beside the output layer's. Its gradient is that much smaller."""
 
 
 class BPIdentifier(Identifier):
@@ -28,7 +31,7 @@ class BPIdentifier(Identifier):
 
     rate: float = Field(0.5, ge=0, description="Learning rate. Above 2 it diverges.")
     momentum: float = Field(0.05, ge=0, lt=1, description="Share of the last change kept.")
-    hidden: int = Field(8, ge=1, le=1000, description="Hidden nodes.")
+    hidden: int = Field(12, ge=1, le=1000, description="Hidden nodes.")
     output_lags: int | None = Field(None, ge=1, le=50, description="Past outputs used.")
     input_lags: int | None = Field(None, ge=1, le=50, description="Past inputs used.")
 
@@ -37,8 +40,8 @@ class BPIdentifier(Identifier):
         return {
             "past": past,
             "net": BPNetwork(
-                loop.rng.uniform(-1, 1, (len(past.x) + 1, self.hidden)),
-                starting_weights(loop.rng, self.hidden, loop.outputs) / 10,
+                spread_weights(loop.rng, len(past.x), self.hidden, steepness=1.2),
+                loop.rng.uniform(-0.1, 0.1, (self.hidden + 1, loop.outputs)),
             ),
             "largest_change": np.zeros(loop.outputs),
             "delta": np.zeros(loop.outputs),
@@ -62,9 +65,8 @@ class BPIdentifier(Identifier):
                 if past.leads[place]:
                     slope = net.input_slope(place) * past.scale[place]
                     s.jacobian[i, past.source[place]] += s.largest_change[i] * slope
-        s.gradient_size = dot(net.output.x, net.output.x) + steepest * dot(
-            net.hidden.x, net.hidden.x
-        )
+        hidden_size = HIDDEN_RATE * steepest * dot(net.hidden.x, net.hidden.x)
+        s.gradient_size = dot(net.output.x, net.output.x) + hidden_size
 
     def learn(s: State, io: IO) -> None:
         for i in range(len(s.delta)):
@@ -72,5 +74,6 @@ class BPIdentifier(Identifier):
             s.largest_change[i] = largest = max(s.largest_change[i], abs(change))
             s.delta[i] = change / largest - s.net.output.out[i] if largest > 0 else 0.0
         s.net.backward(s.delta)
-        s.net.learn(s.rate / s.gradient_size, s.momentum)
+        s.net.output.learn(s.rate / s.gradient_size, s.momentum)
+        s.net.hidden.learn(HIDDEN_RATE * s.rate / s.gradient_size, s.momentum)
         s.past.remember(io)

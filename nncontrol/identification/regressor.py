@@ -61,7 +61,7 @@ class Regressor(Component):
 
 
 def _input_places(loop: Loop, order: int, lags: int | None) -> list[tuple[int, int, bool]]:
-    """The input and age of each entry, and whether it is the first that a dead time lets through."""
+    """Each entry's input and age, and whether it is the first that a dead time lets through."""
     delays = loop.delays
     if loop.continuous:
         # Dead time that ends between samples brings in one more input.

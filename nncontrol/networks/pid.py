@@ -22,14 +22,14 @@ def allowed_growth(growth: float, u: float, low: float, high: float) -> float:
 class PIDNetwork(Component):
     """A 2-3-1 network: net = w·(r, y); q = (net_P, ∫net_I dt, d net_D/dt); u = v·q.
 
-    With the starting w, and v = (kp, ki, kd), it is a PID whose derivative acts on y alone.
+    With the starting w, and v = (kp, ki, kd), it is a PID whose derivative acts on c·r - y.
     """
 
     def __init__(
-        self, gains: ArrayLike, filter_time: float, dt: float, learns: bool = True
+        self, gains: ArrayLike, filter_time: float, dt: float, c: float = 0.0, learns: bool = True
     ) -> None:
         mark = learned if learns else fixed
-        self.w: Array = mark([[1.0, -1.0], [1.0, -1.0], [0.0, -1.0]])
+        self.w: Array = mark([[1.0, -1.0], [1.0, -1.0], [c, -1.0]])
         self.v: Array = mark(gains)
         self.filter_time: float = fixed(filter_time)
         self.dt: float = fixed(dt)

@@ -42,6 +42,11 @@ def dot(a: Array, b: Array) -> float:
     return (s0 + s2) + (s1 + s3)
 
 
-def starting_weights(rng: np.random.Generator, inputs: int, outputs: int) -> Array:
-    """Uniform within ±2.4/fan-in, with a last row for the biases."""
-    return rng.uniform(-1, 1, (inputs + 1, outputs)) * 2.4 / (inputs + 1)
+def spread_weights(rng: np.random.Generator, inputs: int, nodes: int, steepness: float) -> Array:
+    """Hidden weights for inputs within ±1, after Nguyen and Widrow (1990).
+
+    The nodes face random ways, and their biases, in the last row, spread them evenly.
+    """
+    directions = rng.standard_normal((inputs, nodes))
+    directions /= np.linalg.norm(directions, axis=0)
+    return steepness * np.vstack([directions, np.linspace(-1, 1, nodes + 2)[1:-1]])

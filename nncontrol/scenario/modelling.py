@@ -57,7 +57,9 @@ def model_of(plant: Plant, dt: float | None) -> PlantModel:
 def _check_settings(plant: Plant, equations: Equations, scope: Scope) -> None:
     for key in plant.params:
         if spelling.standard(key) not in scope.used and plant.form != "python":
-            raise InputError("the equations do not use this parameter.", f"params.{key}")
+            hint = suggestion(key, scope.used & set(plant.params))
+            hint = f" {hint}" if hint.startswith("Did") else ""
+            raise InputError(f"the equations do not use this parameter.{hint}", f"params.{key}")
     if not equations.continuous and plant.model_fields_set & {"solver", "rtol"}:
         raise InputError("a discrete plant is not integrated. Remove `solver` and `rtol`.")
     if plant.solver == "rk4" and "rtol" in plant.model_fields_set:

@@ -25,6 +25,7 @@ from nncontrol.engine.simulation import Simulation
 from nncontrol.equations.signals import read_signals, sample_times
 from nncontrol.errors import InputError, located, suggestion
 from nncontrol.scenario.events import Event, changes_from
+from nncontrol.scenario.mistakes import mistake_in
 from nncontrol.scenario.modelling import model_of
 from nncontrol.scenario.plant import Plant
 from nncontrol.scenario.run import Run, Stepper
@@ -71,9 +72,11 @@ class Scenario(Settings):
 
     @field_validator("controllers", "identifiers")
     @classmethod
-    def _usable_names(cls, blocks: dict[str, Any]) -> dict[str, Any]:
+    def _usable_blocks(cls, blocks: dict[str, Any]) -> dict[str, Any]:
         """A controller's name becomes a file's, also where letter case does not count."""
         for name in blocks:
+            if mistake := mistake_in(type(blocks[name])):
+                raise InputError(mistake, name)
             is_device = re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", name, re.IGNORECASE)
             if not re.fullmatch(r"\w[\w +=.(),-]{0,59}", name) or is_device:
                 raise InputError("use up to 60 letters, digits, spaces and + - = . , ( ).", name)
@@ -150,6 +153,12 @@ class Scenario(Settings):
             values = [s.derivative(order) if order else s.values for s in experiment.references]
             return np.array([np.min(v) for v in values]), np.array([np.max(v) for v in values])
 
+        @functools.cache
+        def reference_is_smooth() -> Array:
+            fastest = np.abs(reference_range(1)).max(axis=0)
+            largest_move = np.abs(np.diff(experiment.r, axis=0)).max(axis=0, initial=0)
+            return np.asarray((fastest > 0) & (largest_move <= 2 * plant.dt * fastest))
+
         noise = per_channel(self.noise, outputs, "noise")
         return Loop(
             dt=plant.dt,
@@ -166,6 +175,7 @@ class Scenario(Settings):
             u_start=plant.u_start,
             y_start=experiment.y_start,
             reference_range=reference_range,
+            reference_is_smooth=reference_is_smooth,
             linearisations=functools.cache(lambda: linearisations(experiment)),
             rng=random_stream(self.seed, ""),
             identifiers=self.identifiers,

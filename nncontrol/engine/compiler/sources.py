@@ -66,7 +66,7 @@ def shape_of(layout: Layout, entry: str | None = None) -> Shape:
             (name, f.kind, f.shape, f.spares, f.text, "fixed" in f.marks)
             for name, f in layout.fields.items()
         ]
-        parts = [(name, part.digest) for name, part in [*methods.items(), *nested.items()]]
+        parts = [{key: part.digest for key, part in group.items()} for group in (methods, nested)]
         return Shape(layout, digest_of(fields, parts), methods, nested)
 
     return shape(layout)

@@ -129,7 +129,7 @@ def _array(context: Any, builder: Any, kind: Any, field: Field, pointer: Any) ->
     return array
 
 
-@imputils.lower_getattr_generic(StateType)
+@imputils.lower_getattr_generic(StateType)  # type: ignore[untyped-decorator]
 def _get(context: Any, builder: Any, state: StateType, pointer: Any, name: str) -> Any:
     if name not in state.fields:
         return pointer
@@ -145,7 +145,7 @@ def _get(context: Any, builder: Any, state: StateType, pointer: Any, name: str) 
     return _array(context, builder, kind, field, pointer)._getvalue()
 
 
-@imputils.lower_builtin(MethodType, MethodType, types.VarArg(types.Any))
+@imputils.lower_builtin(MethodType, MethodType, types.VarArg(types.Any))  # type: ignore[untyped-decorator]
 def _call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     method, *rest = signature.args
     plain = signature.return_type(method.state, *rest)

@@ -75,7 +75,7 @@ def _copy(source: Source, checked: bool) -> Any:
         if isinstance(value, Source):
             value = _copy(value, checked)
         _store(namespace, path, REPLACEMENTS.get(value, value) if callable(value) else value)
-    original = source.function
+    original: Any = source.function
     cells = tuple(CellType(namespace.get(name)) for name in original.__code__.co_freevars)
     copy = FunctionType(original.__code__, namespace, None, original.__defaults__, cells)
     copy.__kwdefaults__ = original.__kwdefaults__

@@ -1,0 +1,114 @@
+"""The PID against python-control and worked answers, and the design of its gains."""
+
+import control
+import numpy as np
+import pytest
+
+import nncontrol
+from nncontrol import InputError, Plant
+from nncontrol.controllers import PID, OpenLoop
+
+STILL = "y(k+1) = 0*y(k) + 0*u(k)"
+
+
+@pytest.mark.parametrize("delay", [0, 3])
+def test_the_loop_matches_python_control(delay):
+    dt, kp, ki, kd, b, c, lag = 0.1, 1.5, 0.6, 0.8, 0.7, 0.3, 0.15
+    law = PID(kp=kp, ki=ki, kd=kd, b=b, c=c, filter_time=lag)
+    plant = f"exp(-{delay * dt}*s)/(s^2 + 3s + 2)"
+    run = nncontrol.simulate(plant, law, reference=1, dt=dt, steps=200)
+    z = control.tf([1, 0], 1, dt)
+    g = control.c2d(control.tf(1, [1, 3, 2]), dt) / z**delay
+    slope = (z - 1) / (z * dt)
+    derivative = kd * slope / (lag * slope + 1)
+    inner = control.feedback(control.ss(g), control.ss(kp + ki / slope + derivative))
+    whole = inner * control.ss(kp * b + ki / slope + c * derivative)
+    assert run.y == pytest.approx(control.step_response(whole, run.t).outputs, abs=1e-9)
+
+
+def test_the_integral_does_not_wind_up():
+    def first_input_after_reversal(**settings):
+        law, plant = PID(kp=2, ki=1, **settings), Plant(difference=STILL, limits=(-1, 1))
+        return nncontrol.simulate(plant, law, reference=[[0, 1], [2, -0.1]], dt=0.1, steps=22).u[20]
+
+    assert first_input_after_reversal() == pytest.approx(-0.21)
+    assert first_input_after_reversal(anti_windup=False) == 1
+
+
+def test_the_integral_reaches_the_limit_and_follows_a_rate_limit():
+    plant = Plant(difference=STILL, limits=(-1, 1), rate_limit=2.5)
+    run = nncontrol.simulate(plant, PID(ki=3), reference=[[0, 1], [1, -0.5]], dt=0.1, steps=12)
+    assert run.u[[0, 3, 9, 10]] == pytest.approx([0.25, 1, 1, 0.85])
+
+
+def test_the_derivative_is_filtered_and_acts_on_the_measurement():
+    plant, law = "y(k+1) = 1 + 0*u(k)", PID(kd=1, filter_time=0.1)
+    run = nncontrol.simulate(Plant(difference=plant), law, reference=5, dt=0.01, steps=3)
+    assert run.u == pytest.approx([0, -9.0909, -8.2645], abs=1e-4)
+
+
+def test_two_loops_match_the_published_errors_of_the_wood_berry_column():
+    law = PID(kp=[0.375, -0.075], ki=[0.375 / 8.29, -0.075 / 23.6])
+    run = nncontrol.simulate("wood_berry", law, reference=[1, 0], dt=0.01, duration=300)
+    assert 0.01 * np.abs(run.e).sum(axis=0) == pytest.approx([4.57, 16.76], abs=0.02)
+
+
+DESIGNS = {
+    "lag": ("exp(-s)/((10s + 1)(s + 1))", 0.1),
+    "dead time": ("-3exp(-20s)/((2s + 1)(s + 1))", 0.5),
+    "inverse response": ("(1 - 2s)/((3s + 1)(s + 1))", 0.1),
+    "integrating": ("0.02exp(-5s)/(s(10s + 1))", 1),
+    "lightly damped": ("exp(-0.2s)/(s^2 + 0.2s + 1)", 0.05),
+    "unstable": ("1/(s^2 - 4)", 0.01),
+    "fast": ("5e3/((0.002s + 1)(0.001s + 1))", 1e-4),
+    "slow": ("1e-4exp(-300s)/((5000s + 1)(800s + 1))", 50),
+}
+
+
+@pytest.mark.parametrize("kind", DESIGNS)
+def test_a_designed_pid_is_robust_and_settles(kind):
+    plant, dt = DESIGNS[kind]
+    run = nncontrol.simulate(plant, PID(), reference=1, dt=dt, steps=2000)
+    margins = run.stability
+    assert (margins.verdict, margins.basis) == ("stable", "exact")
+    assert max(margins.gain_margin, 1 / margins.gain_margin) > 2.2
+    assert margins.phase_margin > 33
+    assert run.metrics.steps[0].steady_state_error < 1e-4
+
+
+def test_a_designed_pid_is_as_good_as_the_simc_rule():
+    # SIMC for two lags, 10 and 1, and a dead time of 1 with half a sample, in parallel form.
+    gain, integral_time = 10 / (2 * 1.05), 8 * 1.05
+    simc = PID(kp=gain * (1 + 1 / integral_time), ki=gain / integral_time, kd=gain, filter_time=0.1)
+    laws = {"simc": simc, "designed": PID()}
+    runs = nncontrol.simulate(DESIGNS["lag"][0], laws, reference=1, dt=0.1, duration=100)
+    assert runs["designed"].metrics.iae < runs["simc"].metrics.iae
+
+
+def test_the_design_knows_nothing_of_events():
+    plant = Plant(tf="K/((s + 1)(s + 2))", params={"K": 1})
+    gains = [
+        nncontrol.simulate(plant, PID(), reference=1, dt=0.1, steps=9, events=events).settings
+        for events in ([], [nncontrol.Event(at=0, set={"K": 5})])
+    ]
+    assert gains[0] == gains[1]
+
+
+def test_a_nonlinear_plant_is_designed_for_where_the_reference_holds_it():
+    run = nncontrol.simulate("narendra3", PID(), reference=2, steps=200)  # no slope at u = 0
+    assert run.y[-1] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("plant", "law", "words"),
+    [
+        ("1/s^4", PID(), "no PID was found"),
+        ("0/(s + 1)", PID(), "no effect"),
+        ("1/(s + 1)", PID(kp=[1, 2]), "2 entries for 1"),
+        (Plant(tf=[["1/s", "2/s"]]), PID(kp=1), "2 input"),
+        (Plant(tf=[["1/s", "2/s"]]), OpenLoop(), "as many inputs"),
+    ],
+)
+def test_what_cannot_work_is_refused(plant, law, words):
+    with pytest.raises(InputError, match=words):
+        nncontrol.simulate(plant, law, reference=1, dt=0.1, steps=10)

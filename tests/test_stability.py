@@ -1,0 +1,213 @@
+"""Verdicts on loops whose truth is known."""
+
+import control
+import numpy as np
+import pytest
+
+import nncontrol
+from nncontrol import Event, Plant
+from nncontrol.controllers import PID, OpenLoop
+
+
+def judge(plant, law, **settings):
+    return nncontrol.simulate(
+        plant, law, **{"reference": 1, "dt": 0.1, "steps": 100} | settings
+    ).stability
+
+
+def test_the_sampled_pole_and_the_limit_of_the_gain():
+    found = judge("1/(s + 1)", PID(kp=2))
+    assert found.poles[0] == pytest.approx(0.714512, abs=1e-6)
+    assert found.gain_margin == pytest.approx(20.0167 / 2, rel=1e-5)
+    assert (found.verdict, found.basis) == ("stable", "exact")
+    assert judge("1/(s + 1)", PID(kp=20.01), steps=5).verdict == "stable"
+    assert judge("1/(s + 1)", PID(kp=20.02), steps=5).verdict == "unstable"
+
+
+def test_sampled_margins():
+    found = judge("2/(s^3 + 3s^2 + 2s)", PID(kp=1), dt=0.05)
+    assert (found.gain_margin, found.phase_margin) == pytest.approx((2.79279, 31.5416), rel=1e-5)
+
+
+def test_margins_with_a_long_dead_time_approach_the_continuous_ones():
+    found = judge("2exp(-s)/(5s + 1)", PID(kp=1), dt=0.002)
+    assert (found.gain_margin, found.phase_margin) == pytest.approx((4.2512, 100.15), rel=2e-3)
+
+
+def test_a_conditionally_stable_loop():
+    plant = "(s^2 + 0.5s + 0.05)/s^3"
+    found = judge(plant, PID(kp=1), dt=0.001)
+    assert (found.gain_margin, found.phase_margin) == pytest.approx((0.1, 63.84), rel=2e-3)
+    assert [judge(plant, PID(kp=k), dt=0.001).verdict for k in (0.11, 0.09)] == [
+        "stable",
+        "unstable",
+    ]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_poles_match_python_control(seed):
+    rng, dt = np.random.default_rng(seed), 0.1
+    plant = control.tf(rng.uniform(0.5, 2, 2), np.poly(rng.uniform(-3, 0.3, 3)))
+    kp, ki = rng.uniform(0.2, 6, 2)
+    law = control.tf([kp + ki * dt, -kp], [1, -1], dt) * control.tf(1, [1, 0, 0], dt)
+    largest = np.abs(control.feedback(control.c2d(plant, dt) * law).poles()).max()
+    found = judge(plant, PID(kp=kp, ki=ki), computing_delay=2, steps=10)
+    assert abs(found.poles[0]) == pytest.approx(largest, abs=1e-7)
+    assert found.verdict == ("stable" if largest < 1 else "unstable")
+
+
+@pytest.mark.parametrize(
+    ("plant", "law", "verdict"),
+    [
+        ("1/s", OpenLoop(), "marginal"),
+        ("1/(s^2 + 1)", OpenLoop(), "marginal"),
+        ("1/s^2", OpenLoop(), "unstable"),
+        ("1/(s^2 + 1)^2", OpenLoop(), "unstable"),
+        ("1/(1e6s + 1)", OpenLoop(), "stable"),
+        ("1/(1e6s - 1)", OpenLoop(), "unstable"),
+        ("(s - 1)/((s - 1)(s + 2))", PID(kp=1, ki=1), "unstable"),
+        ("1/(s + 1)", PID(kp=1, kd=0.1), "stable"),
+        ("s/(s + 1)^2", PID(kp=1, ki=1), "marginal"),
+        (Plant(tf=[["1/s", 0], [0, "1/s"]]), OpenLoop(), "marginal"),
+        (Plant(ode="y'' + 3y' + 2y = u + 5"), PID(kp=1, ki=1), "stable"),
+    ],
+)
+def test_exact_verdicts(plant, law, verdict):
+    found = judge(plant, law)
+    assert (found.verdict, found.basis) == (verdict, "exact")
+
+
+def test_the_worst_stretch_decides():
+    plant = Plant(tf="K/(s + 1)", params={"K": 1})
+    found = judge(plant, PID(kp=2), events=[Event(at=3, set={"K": 11}), Event(at=4, set={"K": 1})])
+    assert found.verdict == "unstable"
+    assert found.reason.startswith("From t = 3")
+
+
+def test_limits_make_the_verdict_local_or_hold_a_cycle():
+    plant = Plant(tf="1/(s + 1)^3", limits=(-2, 2))
+    assert judge(plant, PID(kp=3)).basis == "local"
+    assert judge(plant, PID(kp=12), steps=600).verdict == "oscillating"
+    escaping = Plant(tf="1/(s - 1)", limits=(-1, 1), initial={"y": 1.01})
+    assert judge(escaping, PID(kp=3), reference=0, steps=20).verdict == "unstable"
+
+
+class Proportional(nncontrol.Controller):
+    gain: float = 2.0
+    later: float = 2.0
+    relay: bool = False
+
+    def start(self, loop):
+        return {"total": 0.0, "calls": 0}
+
+    def step(s, io):
+        e = io.r[0] - io.y[0]
+        s.total += e  # never reaches u, so its pole at 1 is none of the loop's
+        s.calls += 1
+        io.u[0] = np.sign(e) if s.relay else e * (s.gain if io.t < 5 else s.later)
+
+
+def test_a_users_linear_law_is_judged_exactly_and_no_other_is():
+    assert judge("1/(s + 1)", Proportional()).poles[0] == pytest.approx(0.714512, abs=1e-6)
+    changed = judge("1/(s + 1)", Proportional(later=20.1))
+    assert (changed.verdict, changed.basis) == ("unstable", "observed")
+
+
+def test_a_relay_cycles_near_the_ultimate_frequency():
+    found = judge("1/(s + 1)^3", Proportional(relay=True), reference=0.1, dt=0.01)
+    assert found.verdict == "oscillating"
+    assert float(found.reason.split()[-1].rstrip(".")) == pytest.approx(
+        2 * np.pi / 3**0.5, rel=0.05
+    )
+
+
+VAN_DER_POL = "y'' = mu*(1 - (y/size)^2)*y' - y + u"
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e6])
+@pytest.mark.parametrize(("mu", "verdict"), [(1, "oscillating"), (-1, "stable"), (-0.01, "stable")])
+def test_van_der_pol_in_any_units(size, mu, verdict):
+    plant = Plant(ode=VAN_DER_POL, params={"mu": mu, "size": size}, initial={"y": 0.1 * size})
+    found = judge(plant, OpenLoop(), reference=0)
+    assert found.verdict == verdict
+    assert verdict == "stable" or "period 6.6" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("rate", "verdict"),
+    [(2.8, "stable"), (3.2, "oscillating"), (3.9, "oscillating"), (4.2, "unstable")],
+)
+def test_the_logistic_map(rate, verdict):
+    plant = Plant(
+        difference="y(k+1) = a*y(k)(1 - y(k)) + u(k)", params={"a": rate}, initial={"y": 0.3}
+    )
+    assert judge(plant, OpenLoop(), reference=0).verdict == verdict
+
+
+def test_following_a_noisy_periodic_reference_is_no_oscillation():
+    found = judge("arm", PID(kp=20, ki=10, kd=5), reference="sin(3t)", noise=0.05, dt=0.01)
+    assert (found.verdict, found.basis) == ("stable", "observed")
+
+
+def test_a_plant_that_time_drives_is_no_oscillation():
+    assert judge(Plant(ode="y' = -y^3 - y + sin(t) + u"), PID(kp=1)).verdict == "stable"
+
+
+def test_resting_on_an_unstable_equilibrium_is_not_stable():
+    found = judge(Plant(difference="y(k+1) = 1.01y(k) + y(k)^3 + u(k)"), OpenLoop(), reference=0)
+    assert found.verdict == "unstable"
+
+
+def test_a_frictionless_swing_at_rest_is_marginal():
+    plant = Plant(type="arm", params={"friction": 0})
+    assert judge(plant, OpenLoop(), reference=0).verdict == "marginal"
+
+
+class OneWeight(nncontrol.Controller):
+    rate: float
+
+    def start(self, loop):
+        return {"w": nncontrol.learned(0.0)}
+
+    def step(s, io):
+        s.w += s.rate * (1 - s.w)
+
+
+def test_too_high_a_rate_stops_the_run_and_keeps_its_data():
+    def run(rate):
+        return nncontrol.simulate("1/(s + 1)", OneWeight(rate=rate), dt=0.1, steps=1000)
+
+    good, bad = run(1.9), run(2.1)
+    assert good.final_weights["w"] == pytest.approx(1)
+    assert good.stability.verdict == "stable"
+    assert (bad.stability.verdict, bad.stop.signal) == ("unstable", "w")
+    assert f"t = {bad.stop.t:g}" in bad.stability.reason
+    assert len(bad.t) == round(bad.stop.t / 0.1) > 100
+    assert bad.weights["w"] == pytest.approx(1 - (-1.1) ** np.arange(1, len(bad.t) + 1))
+    assert bad.metrics.iae is None
+
+
+def test_a_blow_up_names_the_output():
+    run = nncontrol.simulate("1/(s + 1)", PID(kp=50), reference=1, dt=0.1, steps=1000)
+    assert run.stop.signal == "y"
+    assert np.isfinite(run.y).all()
+    assert "outside the unit circle" in run.stability.reason
+
+
+def test_a_large_but_bounded_output_is_no_blow_up():
+    run = nncontrol.simulate("1e12/(s + 1)", OpenLoop(), reference=1, dt=0.1, steps=200)
+    assert run.y[-1] == pytest.approx(1e12)
+
+
+class FromTable(nncontrol.Controller):
+    def start(self, loop):
+        return {"table": np.linspace(0, 1, loop.steps)}
+
+    def step(s, io):
+        io.u[0] = s.table[io.k] - io.y[0] ** 3
+
+
+def test_a_law_that_cannot_go_on_gets_no_verdict():
+    found = judge("1/(s + 1)", FromTable())
+    assert found.verdict == "inconclusive"
+    assert "IndexError" in found.reason
