@@ -23,10 +23,8 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, tmp_path, monke
     monkeypatch.chdir(tmp_path)
     for text in blocks(page, "toml"):
         if {"dt", "plant", "controllers"} <= set(tomllib.loads(text)):
-            Path("heater.toml").write_text(text, encoding="utf-8")
-            assert all(
-                run.stop is None for run in nncontrol.load("heater.toml").simulate().values()
-            )
+            Path("my.toml").write_text(text, encoding="utf-8")
+            assert all(run.stop is None for run in nncontrol.load("my.toml").simulate().values())
     namespace = {"__name__": __name__}
     for code in blocks(page, "python"):
         exec(code, namespace)

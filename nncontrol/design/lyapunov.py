@@ -1,14 +1,15 @@
 """The linear part of a Lyapunov-based adaptive law, chosen from the nominal plant."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from nncontrol.blocks.linear import LinearModel
 from nncontrol.blocks.loop import Loop
 from nncontrol.blocks.state import Array
-from nncontrol.design.robustness import Frequencies, strain
+from nncontrol.design.robustness import Frequencies, once_a_scenario, strain
 from nncontrol.errors import InputError
 
 HIGHEST_DEGREE = 3
@@ -37,9 +38,8 @@ def design_error_dynamics(loop: Loop, bandwidth: float | None = None) -> ErrorDy
     """By default, the fastest error decay that is robust with the weights adapting at rate 1."""
     g, sensors = _normal_form(loop.nominal)
     n = len(sensors)
-    k = special.comb(n, np.arange(n))
-    p = linalg.solve_continuous_lyapunov(np.vstack([np.eye(n)[1:], -k]).T, -np.eye(n))[:, -1]
-    bandwidth = bandwidth or _fastest_robust(loop, g, k, p, sensors)
+    k, p = _at_unit_bandwidth(n)
+    bandwidth = bandwidth or _fastest_robust(loop)
     powers = bandwidth ** (n - np.arange(n))
     filter_time = 1 / (FILTER_RATIO * bandwidth)
     return ErrorDynamics(g, bandwidth, k * powers, p * powers * bandwidth, sensors, filter_time)
@@ -63,8 +63,18 @@ def _normal_form(model: LinearModel) -> tuple[float, list[int]]:
     )
 
 
-def _fastest_robust(loop: Loop, g: float, k: Array, p: Array, sensors: list[int]) -> float:
-    models, n = loop.linearisations(), len(k)
+def _at_unit_bandwidth(n: int) -> tuple[Array, Array]:
+    """k for (s + 1)ⁿ, and p for Q = I."""
+    k = np.array([math.comb(n, i) for i in range(n)], dtype=np.float64)
+    closed = np.vstack([np.eye(n)[1:], -k])
+    return k, linalg.solve_continuous_lyapunov(closed.T, -np.eye(n))[:, -1]
+
+
+@once_a_scenario
+def _fastest_robust(loop: Loop) -> float:
+    g, sensors = _normal_form(loop.nominal)
+    models, n = loop.linearisations(), len(sensors)
+    k, p = _at_unit_bandwidth(n)
     path = Frequencies(models)
     rates = np.geomspace(1.0, path.slowest, 160)[:, None] / loop.dt
     slope = (1 - 1 / path.z) / loop.dt

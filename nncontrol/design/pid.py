@@ -7,14 +7,13 @@ the sampled loop's sensitivity peaks and on the strain on the actuator.
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from nncontrol.blocks.linear import Complex, LinearModel
+from nncontrol.blocks.linear import Complex
 from nncontrol.blocks.loop import Loop
 from nncontrol.blocks.state import Array
-from nncontrol.design.robustness import Frequencies, strain
+from nncontrol.design.robustness import Frequencies, once_a_scenario, strain
 from nncontrol.errors import InputError
 
 PEAK_SENSITIVITY, PEAK_COMPLEMENTARY = 1.7, 1.3
@@ -49,18 +48,9 @@ class Tuning:
         return self.kp[:, None] + self.ki[:, None] * (1 / slope), derivative
 
 
-_designs: WeakKeyDictionary[LinearModel, Tuning] = WeakKeyDictionary()
-
-
+@once_a_scenario
 def design_pid(loop: Loop) -> Tuning:
     """Gains that are robust at every level that the reference visits."""
-    if loop.nominal not in _designs:
-        with np.errstate(all="ignore"):  # hopeless candidates overflow, and simply lose
-            _designs[loop.nominal] = _design(loop)
-    return _designs[loop.nominal]
-
-
-def _design(loop: Loop) -> Tuning:
     models = loop.linearisations()
     path = Frequencies(models)
     plants = [model.response(path.z)[:, : loop.outputs] for model in models]

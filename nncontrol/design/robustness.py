@@ -1,7 +1,9 @@
 """Judges many candidate feedback laws at once, by their frequency responses."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +12,28 @@ from nncontrol.blocks.linear import Complex, LinearModel
 from nncontrol.blocks.loop import Loop
 from nncontrol.blocks.state import Array
 
+T = TypeVar("T")
+
 FASTEST_CROSSOVER = {True: 0.4, False: 1.0}
 """Radians a sample, for a continuous and a discrete plant."""
 LARGEST_KICK = 4.0
 """A step across the reference's range may ask for this many times the input's range."""
 LARGEST_NOISE = 0.1
 """The share of the input's range that sensor noise may take up, as a standard deviation."""
+
+
+def once_a_scenario(design: Callable[[Loop], T]) -> Callable[[Loop], T]:
+    """Keep a design for as long as its nominal plant lives, for all the runs that need it."""
+    kept: WeakKeyDictionary[LinearModel, T] = WeakKeyDictionary()
+
+    @functools.wraps(design)
+    def remembered(loop: Loop) -> T:
+        if loop.nominal not in kept:
+            with np.errstate(all="ignore"):  # hopeless candidates overflow, and simply lose
+                kept[loop.nominal] = design(loop)
+        return kept[loop.nominal]
+
+    return remembered
 
 
 class Frequencies:

@@ -10,7 +10,7 @@ from nncontrol.blocks.state import Array
 from nncontrol.errors import InputError
 from nncontrol.report.columns import columns
 from nncontrol.report.response import plot
-from nncontrol.report.style import panels, styled, thinned
+from nncontrol.report.style import panels, styled, thinned, within
 from nncontrol.scenario.run import Run
 
 __all__ = ["logged_names", "plot", "plot_logged", "plot_weights"]
@@ -33,19 +33,21 @@ def logged_names(run: Run) -> list[str]:
     return [name for name in run.signals if name not in DRAWN_ELSEWHERE]
 
 
-def plot_logged(run: Run, names: Sequence[str] | None = None) -> Figure:
+def plot_logged(
+    run: Run, names: Sequence[str] | None = None, span: tuple[float, float] | None = None
+) -> Figure:
     """Logged signals, a panel each. An identifier's prediction comes with its error."""
-    lines = {}
+    lines, shown = {}, within(run.t, span or (0, np.inf))
     for name in names or logged_names(run):
         short = name.rpartition(".")[2]
-        lines[name] = columns({short: run[name]})
+        lines[name] = columns({short: run[name][shown]})
         if short == "y_model":
-            measured = run.signals.get("y_measured", run.y)
+            measured = run.signals.get("y_measured", run.y)[shown]
             lines[name] = columns({"y": measured}) | lines[name]
-            lines[f"y - {name}"] = columns({"y": measured - run[name]})
+            lines[f"y - {name}"] = columns({"y": measured - run[name][shown]})
     if not lines:
         raise InputError(f"{run.name} logged nothing more. Name some state in its `log`.")
-    return _figure(f"Signals logged in the run of {run.name}", run.t, lines)
+    return _figure(f"Signals logged in the run of {run.name}", run.t[shown], lines)
 
 
 def _figure(title: str, t: Array, lines: dict[str, dict[str, Array]]) -> Figure:

@@ -37,7 +37,8 @@ def _write(runs: Mapping[str, Run], folder: Path, title: str) -> None:
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always")
         _write_figure(plot(runs, title), folder / "response.png")
-        for part, span in close_ups(runs).items():
+        spans = close_ups(runs)
+        for part, span in spans.items():
             _write_figure(plot(runs, title, span), folder / f"response-{part}.png")
         for name, run in runs.items():
             if Path(name).name != name:
@@ -48,14 +49,16 @@ def _write(runs: Mapping[str, Run], folder: Path, title: str) -> None:
                 _write_figure(plot_weights(run), folder / f"{name}-weights.png")
             if logged_names(run) and len(run.t):
                 _write_figure(plot_logged(run), folder / f"{name}-logged.png")
+                if spans and run.t[-1] > spans["end"][0]:
+                    close_up = plot_logged(run, span=spans["end"])
+                    _write_figure(close_up, folder / f"{name}-logged-end.png")
     if any("missing from font" in str(warning.message) for warning in raised):
         log.warning("The figures lack a font for some characters. Install Noto Sans CJK.")
 
 
 def _write_figure(figure: Figure, path: Path) -> None:
     try:
-        with plt.rc_context({"agg.path.chunksize": 500}):  # a dense line drawn whole takes 70 MB
-            figure.savefig(path, dpi=150)
+        figure.savefig(path, dpi=150)
     finally:
         plt.close(figure)
         gc.collect()  # earlier figures' pixels are held in reference cycles

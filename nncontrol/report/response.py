@@ -14,7 +14,7 @@ from nncontrol.blocks.state import Array
 from nncontrol.engine.experiment import Experiment
 from nncontrol.errors import InputError
 from nncontrol.report.columns import columns
-from nncontrol.report.style import COLOURS, panels, styled, thinned
+from nncontrol.report.style import COLOURS, panels, styled, thinned, within
 from nncontrol.scenario.run import Run
 
 GUIDE: dict[str, Any] = {"color": "#222222", "linewidth": 1.0}
@@ -38,7 +38,7 @@ def plot(
     outputs, inputs = experiment.r.shape[1], len(experiment.plant.u_start)
     count = max(len(run.t) for run in named.values()) or experiment.steps
     span = span or (0.0, float(experiment.t[count - 1]))
-    shown = _within(experiment.t[: experiment.steps], span)
+    shown = within(experiment.t[: experiment.steps], span)
     if shown.start >= shown.stop:
         raise InputError(f"there is no sample from t = {span[0]:g} to {span[1]:g}.", "span")
     labels = [*_channels("output y", outputs), *_channels("error e", outputs)]
@@ -84,10 +84,6 @@ def _swings(values: Array) -> float:
     """How many times a signal, or its busiest channel, crosses its own range."""
     channels = columns({"": values}).values() if len(values) else ()
     return max((np.abs(np.diff(v)).sum() / (np.ptp(v) or 1) for v in channels), default=0.0)
-
-
-def _within(t: Array, span: tuple[float, float]) -> slice:
-    return slice(np.searchsorted(t, span[0]), np.searchsorted(t, span[1], side="right"))
 
 
 def _channels(label: str, count: int) -> list[str]:
@@ -142,7 +138,7 @@ def _draw_run(
         *((run.t, u, held) for u in columns({"": run.u}).values()),
     ]
     return [
-        panel.plot(*thinned(t[_within(t, span)], values[_within(t, span)]), **look, **extra)[0]
+        panel.plot(*thinned(t[within(t, span)], values[within(t, span)]), **look, **extra)[0]
         for panel, (t, values, extra) in zip(axes, series, strict=True)
     ]
 
@@ -206,7 +202,7 @@ def _mark_events(
     axes: list[Axes], experiment: Experiment, span: tuple[float, float]
 ) -> list[tuple[Line2D, str]]:
     times = experiment.t[[change.k for change in experiment.changes]]
-    times = times[_within(times, span)]
+    times = times[within(times, span)]
     lines = [panel.axvline(t, ls="-.", **MARK) for t in times[:MOST_EVENTS] for panel in axes]
     label = "event" if len(times) <= MOST_EVENTS else f"first {MOST_EVENTS} events"
     return [(line, label) for line in lines[:1]]

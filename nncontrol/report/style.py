@@ -29,7 +29,7 @@ CJK_FONTS = [
     "WenQuanYi Zen Hei",
     "WenQuanYi Micro Hei",
 ]
-MOST_POINTS = 4_000
+MOST_POINTS = 2_500
 
 
 @functools.cache
@@ -80,6 +80,10 @@ def panels(labels: list[str], title: str, tall: int = 0) -> tuple[Figure, list[A
         # Wrapped here, since matplotlib's own wrapping reads $...$ as a formula.
         figure.suptitle(textwrap.fill(title, 80 * len(title) // max(cell_len(title), 1)), size=13)
     return figure, axes
+
+
+def within(t: Array, span: tuple[float, float]) -> slice:
+    return slice(np.searchsorted(t, span[0]), np.searchsorted(t, span[1], side="right"))
 
 
 def thinned(t: Array, values: Array) -> tuple[Array, Array]:
