@@ -34,6 +34,30 @@ class TextbookBPPID(nncontrol.Controller):
         s.e1, s.e2 = e, s.e1
 
 
+class ArrayBPPID(TextbookBPPID):
+    """The same law with no layers, in whole-array NumPy. Every temporary array is allocated."""
+
+    def start(self, loop: Loop) -> dict[str, Any]:
+        w, v = loop.rng.uniform(-0.5, 0.5, (4, 8)), loop.rng.uniform(-0.5, 0.5, (9, 3))
+        weights = {"w": w, "v": v[:-1], "b": v[-1]}
+        changes = {f"d{name}": np.zeros_like(value) for name, value in weights.items()}
+        return {**weights, **changes, "e1": 0.0, "e2": 0.0}
+
+    def step(s: State, io: IO) -> None:
+        e = io.r[0] - io.y[0]
+        x = np.array([e - s.e1, e, e - 2 * s.e1 + s.e2])
+        z = np.array([io.r[0], io.y[0], e, 1.0])
+        h = np.tanh(z @ s.w)
+        o = np.tanh(h @ s.v + s.b)
+        io.u[0] = io.u_last[0] + (1 + o) @ x / 8
+        delta = s.rate * e / 8 * x * (1 - o**2)
+        s.dw = np.outer(z, (1 - h**2) * (s.v @ delta)) + s.momentum * s.dw
+        s.dv = np.outer(h, delta) + s.momentum * s.dv
+        s.db = delta + s.momentum * s.db
+        s.w, s.v, s.b = s.w + s.dw, s.v + s.dv, s.b + s.db
+        s.e1, s.e2 = e, s.e1
+
+
 class TextbookRBF(nncontrol.Controller):
     """25 Gaussians of the angle and its rate cancel a pendulum's dynamics."""
 

@@ -95,8 +95,8 @@ def compare(name: str, only_jax: bool) -> None:
     settings, law, port = CASES[name]
 
     def scenario(steps: int, **changes: Any) -> nncontrol.Scenario:
-        given = settings | changes
-        return nncontrol.Scenario(**given, dt=peers.DT, steps=steps, controllers={"law": law})
+        given = {**settings, "controllers": {"law": law}, **changes}
+        return nncontrol.Scenario(**given, dt=peers.DT, steps=steps)
 
     def ours(prepared: nncontrol.Scenario) -> tuple[float, Any]:
         return best_time(lambda: prepared.simulate()["law"].y, 10)
@@ -120,6 +120,10 @@ def compare(name: str, only_jax: bool) -> None:
     if only_jax:
         return
     print(f"  {f'nncontrol, {SHORT:,} steps':<28}{ours(scenario(SHORT))[0]:>9,.0f} ns")
+    if port is peers.textbook_bp_pid:
+        in_arrays, same = ours(scenario(STEPS, controllers={"law": laws.ArrayBPPID()}))
+        np.testing.assert_allclose(same[:SHORT], y[:SHORT], atol=AGREEMENT)
+        print(f"  {'nncontrol, in array style':<28}{in_arrays:>9,.0f} ns")
     if settings is ARM:
         adaptive, _ = ours(scenario(STEPS, plant=nncontrol.Plant(type="arm")))
         print(f"  {'nncontrol, error-controlled':<28}{adaptive:>9,.0f} ns")

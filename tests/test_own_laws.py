@@ -221,6 +221,26 @@ def test_a_block_can_hold_another():
     assert found["inner.integral"] == pytest.approx(0.05 * np.cumsum(found.e))
 
 
+class Products(Controller):
+    spare: int = 0
+
+    def start(self, loop):
+        m, v = loop.rng.normal(size=(2, 3)), loop.rng.normal(size=3 + self.spare)
+        return {"m": m, "v": v, "found": nncontrol.logged(np.zeros((2, 3)))}
+
+    def step(s, io):
+        column = s.m @ s.v  # the sizes must match
+        s.found = np.outer(column, column @ s.m) * np.dot(s.v, s.v[::-1])
+
+
+def test_products_agree_with_numpy_and_check_their_sizes():
+    found, plain = (run(Products(), steps=1, compiled=flag) for flag in (True, False))
+    assert found.compiled
+    assert found["found"] == pytest.approx(plain["found"], rel=1e-12)
+    with pytest.raises(ValueError, match="mismatch"):
+        run(Products(spare=1))
+
+
 class Functions(Controller):
     def start(self, loop):
         return {"found": nncontrol.logged(np.zeros(2))}

@@ -97,4 +97,4 @@ def _replacement(of_number: Any, original: Any) -> Any:
 
 exp = _replacement(_exp, np.exp)
 tanh = _replacement(_tanh, np.tanh)
-REPLACEMENTS = {np.exp: exp, math.exp: exp, np.tanh: tanh, math.tanh: tanh}
+FUNCTIONS = {np.exp: exp, math.exp: exp, np.tanh: tanh, math.tanh: tanh}

@@ -9,6 +9,7 @@ from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions, find_const, guard
 from numba.extending import overload
 
+from nncontrol.engine.compiler.products import dot
 from nncontrol.engine.compiler.state_type import DOUBLE, assign, set_apart
 
 
@@ -42,6 +43,8 @@ def _rewritten(function: Any, block: Any, statement: Any) -> list[Any]:
         return [statement]
     if value.op == "static_getitem" and isinstance(value.index, str):  # p["K"] is p.K
         statement.value = ir.Expr.getattr(value.value, value.index, place)
+    if value.op == "binop" and value.fn is operator.matmul:
+        return _call(block, dot, [value.lhs, value.rhs], statement.target, place)
     if value.op == "binop" and value.fn is operator.pow:
         exponent = guard(find_const, function, value.rhs)
         if type(exponent) is not int or exponent < 0:

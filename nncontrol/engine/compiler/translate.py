@@ -7,8 +7,9 @@ import numba
 from numba import types
 from numba.extending import intrinsic
 
-from nncontrol.engine.compiler.fast_math import REPLACEMENTS
+from nncontrol.engine.compiler.fast_math import FUNCTIONS
 from nncontrol.engine.compiler.pipeline import Pipeline
+from nncontrol.engine.compiler.products import PRODUCTS
 from nncontrol.engine.compiler.sources import Path, Shape, Source, digest_of
 from nncontrol.engine.compiler.state_type import INT, NeedsFloat, StateType, settle
 
@@ -21,6 +22,8 @@ OPTIONS = {
     "no_cfunc_wrapper": True,
     "pipeline_class": Pipeline,
 }
+
+REPLACEMENTS: dict[Any, Any] = {**FUNCTIONS, **PRODUCTS}
 
 _copies: dict[tuple[str, bool], Any] = {}
 
