@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import nncontrol
@@ -130,3 +131,28 @@ def test_a_cache_that_cannot_be_written_does_not_stop_a_run(monkeypatch, tmp_pat
     run = nncontrol.simulate("1/(s + 1)", ReadsAGlobal(), dt=1, steps=2)
     assert run.compiled
     assert run.u[0] == 7
+
+
+TABLE = np.array([1.0])
+
+
+class ReadsAnArray(nncontrol.Controller):
+    size: int
+
+    def start(self, loop):
+        return {"w": np.zeros(self.size)}
+
+    def step(s, io):
+        io.u[0] = TABLE[0]
+
+
+def test_an_array_is_compiled_as_it_was_when_digested(monkeypatch):
+    def first_input(size):
+        return nncontrol.simulate("1/(s + 1)", ReadsAnArray(size=size), dt=1, steps=2).u[0]
+
+    monkeypatch.setattr(sys.modules[__name__], "TABLE", np.array([1.0]))
+    assert first_input(1) == 1
+    TABLE[0] = 2
+    assert first_input(1) == 2
+    monkeypatch.setattr(sys.modules[__name__], "TABLE", np.array([1.0]))
+    assert first_input(2) == 1

@@ -199,3 +199,11 @@ def test_one_reference_model_serves_each_channel():
     plant = Plant(tf=[["1/s", 0], [0, "1/s"]])
     run = response(plant, [1, 2], reference_model="1/(s + 1)", compiled=False)
     assert_allclose(run["y_ref"], np.outer(lag_step(run.t), [1, 2]), atol=1e-12)
+
+
+def test_a_state_written_by_hand_is_measured():
+    stepper = nncontrol.start("1/(s + 1)", dt=0.1, steps=3)
+    stepper.plant.x[0] = 5
+    assert stepper.y == 5
+    assert stepper.step(0) == pytest.approx(5 * np.exp(-0.1))
+    assert stepper.run().y[0] == 5

@@ -211,3 +211,46 @@ def test_a_law_that_cannot_go_on_gets_no_verdict():
     found = judge("1/(s + 1)", FromTable())
     assert found.verdict == "inconclusive"
     assert "IndexError" in found.reason
+
+
+class Scheduled(nncontrol.Controller):
+    def start(self, loop):
+        return {"count": 0}
+
+    def step(s, io):
+        s.count += 1
+        io.u[0] = (0.2 if s.count < 100 else 1.55) * (io.r[0] - io.y[0])
+
+
+class LastOutput(nncontrol.Identifier):
+    def start(self, loop):
+        return {"last": 0.0}
+
+    def predict(s, io):
+        s.y_model[0] = s.last
+
+    def learn(s, io):
+        s.last = io.y[0]
+
+
+class Delayed(nncontrol.Controller):
+    def start(self, loop):
+        return {"model": LastOutput()}
+
+    def step(s, io):
+        io.u[0] = 1.1 * (io.r[0] - s.model.y_model[0])
+
+
+@pytest.mark.parametrize("law", [Scheduled(), Delayed()], ids=["own clock", "own identifier"])
+def test_a_law_that_only_looks_linear_at_its_start(law):
+    assert judge("1/(z - 0.5)", law, steps=130).verdict == "unstable"
+
+
+def test_a_laws_prints_are_not_repeated_by_the_verdict(capfd):
+    class Talking(nncontrol.Controller):
+        def step(s, io):
+            print("at", io.k)
+            io.u[0] = -(io.y[0] ** 3)
+
+    assert judge("1/(s + 1)", Talking(), steps=3).verdict == "stable"
+    assert capfd.readouterr().out.count("at") == 3

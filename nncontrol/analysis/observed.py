@@ -4,8 +4,6 @@ With no change of reference and no noise, whatever motion lasts is the loop's ow
 gets a small kick, to show whether small disturbances die out.
 """
 
-import contextlib
-import io
 from collections.abc import Iterator
 
 import numpy as np
@@ -48,8 +46,7 @@ def stopped(stop: Stop) -> Stability:
 
 def observe(simulation: Simulation, record: Record) -> Stability:
     try:
-        with contextlib.redirect_stdout(io.StringIO()):  # a law's prints belong to the run itself
-            return _observe(simulation, record)
+        return _observe(simulation, record)
     except Exception as error:  # such as a table with an entry for each sample of the run
         return Stability(
             "inconclusive",

@@ -1,5 +1,7 @@
 """Gives a run its stability verdict, from the strongest evidence that there is."""
 
+import contextlib
+import io
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +19,14 @@ LARGEST_LAW, LARGEST_DEAD_TIME = 300, 1_500
 
 
 def judge(simulation: Simulation, record: Record) -> Stability:
+    # A law's prints belong to the run itself. Redirecting is process-wide, so it is kept rare.
+    if any(part.may_print for part in simulation.parts):
+        with contextlib.redirect_stdout(io.StringIO()):
+            return _judge(simulation, record)
+    return _judge(simulation, record)
+
+
+def _judge(simulation: Simulation, record: Record) -> Stability:
     linear = _linear_verdict(simulation, record)
     if record.stop:
         found = stopped(record.stop)
@@ -26,6 +36,10 @@ def judge(simulation: Simulation, record: Record) -> Stability:
     if linear is None:
         return observe(simulation, record)
     experiment = simulation.experiment
+    # The law may have changed in a way that the probe did not meet.
+    is_doubtful = linear.verdict == "stable" and _ends_larger(record)
+    if is_doubtful and (seen := observe(simulation, record)).verdict == "unstable":
+        return seen
     if not experiment.hardware.is_limited:
         return linear
     # Limits can hold a locally stable loop in a cycle, and an unstable one too.
@@ -41,6 +55,11 @@ def judge(simulation: Simulation, record: Record) -> Stability:
             )
             return replace(linear, verdict=seen.verdict, reason=reason, basis="observed")
     return replace(linear, basis="local", reason=f"{linear.reason[:-1]}, while within its limits.")
+
+
+def _ends_larger(record: Record) -> bool:
+    early, late = np.split(np.abs(record.y), [len(record.y) * 9 // 10])
+    return bool(late.max(initial=0) > 1.05 * early.max(initial=0))
 
 
 def _linear_verdict(simulation: Simulation, record: Record) -> Stability | None:
@@ -74,13 +93,15 @@ def _linear_law(simulation: Simulation, record: Record) -> LinearLaw | None:
     cast = simulation.cast
     if "controller" not in cast.blocks or not simulation.parts[-2].is_pure:
         return None
+    if any(path.startswith("controller.") for path in cast.identifiers.values()):
+        return None
     probe = Probe(cast.blocks["controller"], cast.io)
     if probe.has_weights or probe.size > LARGEST_LAW:
         return None
     size = float(np.abs(np.append(simulation.experiment.r, record.y[:100])).max()) or 1.0
     try:
         slopes = probe.slopes(size)
-        samples = np.linspace(0, simulation.experiment.steps - 1, 5).astype(int).tolist()
+        samples = np.linspace(0, simulation.experiment.steps - 1, 9).astype(int).tolist()
         return probe.law(slopes) if probe.is_linear(slopes, size, samples) else None
     except Exception:  # it rejects states that the run never reached, so it is not linear
         return None

@@ -21,4 +21,6 @@ class DelayLine(Component):
 
     def at(self, age: int, channel: int) -> float:
         """The value pushed `age` pushes before the last one. A negative row wraps round."""
+        if not 0 <= age < len(self.rows):
+            raise IndexError("the delay line does not reach that far back")
         return self.rows[self.newest - age, channel]  # type: ignore[no-any-return]

@@ -4,25 +4,22 @@ Fixed places let the compiler turn `s.w[j]` into a single load, and one vector m
 of a whole loop a single copy.
 """
 
-import dis
-import functools
-import inspect
 import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from nncontrol.blocks.block import Block
-from nncontrol.blocks.settings import Settings
+from nncontrol.blocks.methods import assigned_names, methods_of
 from nncontrol.blocks.state import Component, Started, marks_of
 
 Kind = Literal["float", "int", "bool", "text", "array", "indices", "buffer", "nested", "object"]
 NUMERIC = ("float", "int", "bool", "array")
 """The kinds that can be logged."""
 
-# In Python, `old = s.w; s.w = new` leaves `old` as it was. To keep that meaning in compiled
-# code, an array assigned as a whole takes turns among spare copies, and moves home after the step.
-SPARES = 3
+# In Python, `old = s.w; s.w = new` leaves `old` as it was. To keep that meaning in compiled code,
+# an array assigned as a whole moves to a spare copy, and home after the step. A step that runs out
+# of spares is redone as Python.
+SPARES = 4
 
 
 class Field(NamedTuple):
@@ -60,7 +57,7 @@ class Field(NamedTuple):
 class Layout:
     """The fields of a started block or a component, and the methods that go with them."""
 
-    def __init__(self, source: Started | Component) -> None:
+    def __init__(self, source: Started | Component, assigned: frozenset[str] = frozenset()) -> None:
         if isinstance(source, Component):
             source = Started(type(source), vars(source))
         self.owner = source.owner
@@ -71,9 +68,9 @@ class Layout:
         self.size = 0
         self.all_fields: list[tuple[str, Field, Any]] = []
         """Every field at any depth: its dotted name, its place from the top, its first value."""
-        assigned = _assigned_names(source.owner)
+        assigned |= assigned_names(source.owner)
         for name, value in source.values.items():
-            field = _describe(value)
+            field = _describe(value, assigned)
             marks = field.marks | {"fixed"} if name in source.constants else field.marks
             moves = field.kind == "array" and name in assigned and "fixed" not in marks
             field = Field(field.kind, self.size, field.shape, marks, SPARES * moves, *field[5:])
@@ -84,10 +81,10 @@ class Layout:
             self.size += field.slots
 
 
-def _describe(value: Any) -> Field:
+def _describe(value: Any, assigned: frozenset[str]) -> Field:
     marks = marks_of(value)
     if isinstance(value, Started | Component):
-        return Field("nested", layout=Layout(value))
+        return Field("nested", layout=Layout(value, assigned))
     if isinstance(value, str):
         return Field("text", text=value, marks=frozenset({"fixed"}))
     if isinstance(value, bool | np.bool_):
@@ -103,25 +100,3 @@ def _describe(value: Any) -> Field:
     if "buffer" in marks:
         return Field("buffer", shape=value.shape[1:], marks=marks)
     return Field("indices" if "indices" in marks else "array", shape=value.shape, marks=marks)
-
-
-@functools.cache
-def methods_of(owner: type) -> dict[str, Any]:
-    """The plain methods that `step` can call on `s`."""
-    return {
-        name: method
-        for cls in reversed(owner.__mro__)
-        if issubclass(cls, Block | Component) and cls is not Settings
-        for name, method in vars(cls).items()
-        if inspect.isfunction(method) and name != "start" and not name.startswith("__")
-    }
-
-
-@functools.cache
-def _assigned_names(owner: type) -> frozenset[str]:
-    return frozenset(
-        instruction.argval
-        for method in methods_of(owner).values()
-        for instruction in dis.get_instructions(method)
-        if instruction.opname == "STORE_ATTR"
-    )

@@ -58,8 +58,11 @@ def start_cast(
             paths[named[0] if named and named[0] not in paths else own_name] = path
     for number, (key, identifier) in enumerate(loop.identifiers.items()):
         if key not in paths:
-            paths[key] = f"watcher{number}"
-            blocks[paths[key]] = start(identifier, f"identifier {key}", f"identifiers.{key}")
+            place = f"watcher{number}"
+            blocks[place] = start(identifier, f"identifier {key}", f"identifiers.{key}")
+            for path, _ in _identifiers_in(blocks[place], place):
+                paths[key + path.removeprefix(place)] = path
+            paths[key] = place
     visible = list(loop.identifiers or paths)
     sole = visible[0] if len(visible) == 1 else None
     return Cast(loop.new_io(), name, blocks, paths, sole, logged_states)
@@ -68,7 +71,6 @@ def start_cast(
 def _identifiers_in(started: Started, path: str) -> Iterator[tuple[str, Block]]:
     for key, value in started.values.items():
         if isinstance(value, Started):
+            yield from _identifiers_in(value, f"{path}.{key}")
             if isinstance(value.block, Identifier):
                 yield f"{path}.{key}", value.block
-            else:
-                yield from _identifiers_in(value, f"{path}.{key}")

@@ -95,23 +95,15 @@ class FunctionModel(PlantModel):
         return np.column_stack(columns)
 
 
-def _rates(function: Function) -> Any:
-    def rates(self: Any) -> None:
-        copy(self.x, self.x_given)
-        copy(self.v, self.u_given)
-        values = function(self.t, self.x_given, self.u_given, self.p)
-        for i in range(len(self.dx)):
-            self.dx[i] = values[i]
+def _fill(f: Any, function: Any, target: Array) -> None:
+    copy(f.x, f.x_given)
+    copy(f.v, f.u_given)
+    copy(function(f.t, f.x_given, f.u_given, f.p), target)
 
-    return rates
+
+def _rates(function: Function) -> Any:
+    return lambda self: _fill(self, function, self.dx)
 
 
 def _outputs(function: Function) -> Any:
-    def outputs(self: Any) -> None:
-        copy(self.x, self.x_given)
-        copy(self.v, self.u_given)
-        values = function(self.t, self.x_given, self.u_given, self.p)
-        for i in range(len(self.y)):
-            self.y[i] = values[i]
-
-    return outputs
+    return lambda self: _fill(self, function, self.y)

@@ -3,6 +3,9 @@ address, so one loop serves both."""
 
 import ctypes
 import logging
+from collections.abc import Callable
+
+import numpy as np
 
 from nncontrol.blocks.view import StateView, stepper
 from nncontrol.engine.compiler.kernels import kernel_address
@@ -19,20 +22,23 @@ class Part:
     def __init__(
         self, title: str, state: StateView, signals: StateView, compiled: bool, quiet: bool
     ) -> None:
-        self.title, self.state, self.signals = title, state, signals
+        self.title, self.state, self.signals, self._quiet = title, state, signals, quiet
         self.error: BaseException | None = None
         """What the last call raised, if it ran as Python."""
-        self.is_compiled = False
-        self._notice = ""
+        self.is_compiled, self.is_direct = False, False
+        """Whether it has machine code, and whether the loop calls that with no Python between."""
+        self.row = np.zeros(5)
+        """Its row in the loop's table of parts, which `Simulation` fills and shares."""
+        self._why_slow = ""
         if compiled:
             try:
                 self.address = kernel_address(state._layout, signals._layout, title)
-                self.is_compiled = True
+                self.is_compiled = self.is_direct = True
             except Uncompilable as reason:
-                if not quiet:
-                    self._notice = f"{title} runs as plain Python, which is slower: {reason}."
+                self._why_slow = str(reason)
         if not self.is_compiled:
-            self.interpret()
+            as_python = stepper(state)
+            self._serve(lambda *pointers: self._in_python(as_python))
 
     @property
     def is_pure(self) -> bool:
@@ -46,21 +52,47 @@ class Part:
             return False
         return True
 
-    def interpret(self) -> None:
-        """Run as Python from now on."""
-        step = stepper(self.state)
+    @property
+    def may_print(self) -> bool:
+        if not self.is_pure:
+            return True
+        shapes = [shape_of(self.state._layout, "step")]
+        for shape in shapes:
+            shapes += shape.nested.values()
+        return any("print" in s.attributes for shape in shapes for s in shape.methods.values())
 
+    def supervise(self) -> None:
+        """From now on, a step that fails in machine code is undone and run as Python.
+
+        That gives a mistake its traceback, and finishes what only Python can do.
+        """
+        kernel, as_python, memory = Kernel(self.address), stepper(self.state), self.state._memory
+        self._why_slow = "a step needs what only Python can do"
+
+        def step(state: int, signals: int) -> None:
+            before = memory.copy()
+            if not kernel(state, signals):
+                memory[:] = before
+                self._in_python(as_python)
+
+        self._serve(step)
+
+    def _in_python(self, step: Callable[[StateView], None]) -> None:
+        step(self.signals)
+        if self._why_slow and not self._quiet:  # only now: a mistake also stops the compiler
+            title = self.title[0].upper() + self.title[1:]
+            log.warning("%s runs as plain Python, which is slower: %s.", title, self._why_slow)
+            self._why_slow = ""
+
+    def _serve(self, step: Callable[[int, int], None]) -> None:
         def call(state: int, signals: int) -> int:
             try:
-                step(self.signals)
+                step(state, signals)
+                self.row[-1] = 1
             except BaseException as error:  # nothing can be raised through the compiled loop
                 self.error = error
-                return 0
-            if self._notice:  # only now, because a mistake in the law also stops the compiler
-                log.warning("%s", self._notice[0].upper() + self._notice[1:])
-                self._notice = ""
             return 1
 
         self._callback = Kernel(call)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
-        self.is_compiled = False
+        self.is_direct = False

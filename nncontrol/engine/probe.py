@@ -1,7 +1,5 @@
 """Finds a law's linear model by stepping copies of its state. The law need not help."""
 
-import contextlib
-import io as streams
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -63,7 +61,7 @@ class Probe:
         memory[self._places] += change
         io.k, io.t = k, k * io.dt
         io.r[:] = io.y_ref[:] = r
-        with np.errstate(all="ignore"), contextlib.redirect_stdout(streams.StringIO()):
+        with np.errstate(all="ignore"):
             stepper(whole.law)(StateView(self._io_layout, memory, io._base))
         io.u_last[:] = io.u
         return np.array(memory[self._states])
@@ -76,15 +74,20 @@ class Probe:
         return np.where(np.abs(slopes - 1) < 1e-15 * np.abs(moved / nudge), 1.0, slopes)
 
     def is_linear(self, slopes: Array, size: float, samples: Sequence[int]) -> bool:
-        """Whether the slopes also hold far away and near by, and at other times."""
+        """Whether the slopes also hold far away and near by, at these samples of a run.
+
+        What counts up at a steady rate, as a law's own clock does, is moved on to each sample.
+        """
         count, rng = len(self._states), np.random.default_rng(0)
-        counts_up = self.step(np.zeros(self.size)) != self._start._memory[self._states]
-        moves = np.append(self._changing(slopes) | counts_up, np.ones(self.size - count, bool))
+        drift = self.step(np.zeros(self.size)) - self._start._memory[self._states]
+        changing = self._changing(slopes)
+        ticks = np.append(np.where(changing, 0.0, drift), np.zeros(self.size - count))
+        moves = np.append(changing, np.ones(self.size - count, bool))
         for k in samples:
             for reach in size * np.array([1e-5, 0.03, 1.0, 30.0]):
                 change, r = reach * rng.standard_normal(self.size) * moves, reach * rng.normal()
-                rest = self.step(np.zeros(self.size), k, r)
-                wrong = np.abs(self.step(change, k, r) - rest - slopes @ change)
+                rest = self.step(k * ticks, k, r)
+                wrong = np.abs(self.step(k * ticks + change, k, r) - rest - slopes @ change)
                 if not (wrong <= 1e-9 * np.abs(slopes) @ np.abs(change) + 1e-12 * abs(rest)).all():
                     return False
         return True

@@ -30,6 +30,7 @@ class Record:
     weights: Mapping[str, Array]
     """Learned state by name, at the times `weights_t`."""
     weights_t: Array
+    final_weights: Mapping[str, Array]
     state_peaks: Array
     """The largest size of each of the plant's states, at those times."""
     stop: Stop | None

@@ -38,8 +38,8 @@ class SampleLoop(Component):
         def rows(*shape: int) -> Any:
             return buffer(np.zeros((0, *shape)))
 
-        # `Simulation` lends these. An empty noise, disturbance or y_ref means that there is none.
-        self.parts = rows(3)  # kernel, state and signals; the identifiers, controller and plant
+        # `Tapes` lends these. An empty noise, disturbance or y_ref means that there is none.
+        self.parts = rows(5)  # the identifiers, the controller and the plant; see `run_part`
         self.t = rows()
         self.r, self.y_ref, self.noise = rows(len(io.y)), rows(len(io.y)), rows(len(io.y))
         self.r_derivative = rows(len(io.y))
@@ -81,8 +81,13 @@ class SampleLoop(Component):
         return True
 
     def run_part(self, part: int) -> bool:
+        """A part's row has its kernel, state and signals, whether it is direct, and a receipt.
+
+        Python signs the receipt, because what a callback returns is undefined after Ctrl-C.
+        """
         parts = self.parts
-        if call(self, parts[part, 0], parts[part, 1], parts[part, 2]):
+        parts[part, 4] = parts[part, 3]
+        if call(self, parts[part, 0], parts[part, 1], parts[part, 2]) and parts[part, 4]:
             return True
         self.outcome, self.culprit = PART_FAILED, part
         return False
@@ -116,7 +121,7 @@ class SampleLoop(Component):
                 self.outcome, self.culprit = STATE_ESCAPED, j
                 return False
         self.snapshots += 1
-        self.next_snapshot = min(k + self.stride, len(self.r) - 1)
+        self.next_snapshot = max(k + 1, min(k + self.stride, len(self.r) - 1))
         return True
 
     def drive(self, k: int) -> bool:

@@ -4,6 +4,7 @@ import copy
 import functools
 import logging
 import time
+from typing import NoReturn
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class Simulation:
         return twin
 
     def snapshot(self) -> "Simulation":
-        """A copy to be read and analysed, which stays as it is while this one goes on."""
+        """A copy that can be carried on from here, however far this run goes meanwhile."""
         twin = copy.copy(self)
         twin._whole = duplicate(self._whole)
         twin._loop, twin.plant = twin._whole.loop, twin._whole.plant
@@ -95,7 +96,7 @@ class Simulation:
         self.parts.append(self._plant_part(self._compiled and not self._with_scipy))
         self._list_parts()
         self._apply_events()
-        self._measure()
+        self.measure()
 
     def _plant_component(self) -> Component:
         return self.experiment.plant.component(self._params, self._longest_delay, self._with_scipy)
@@ -107,8 +108,16 @@ class Simulation:
         return Part("the plant", view, self._loop.port, compiled, self._quiet)
 
     def _list_parts(self) -> None:
-        rows = [(part.address, part.state._base, part.signals._base) for part in self.parts]
-        self._tapes.lend(parts=np.array(rows, dtype=np.float64))
+        """Python's steps cannot be repeated, so beside one, no block is left to a replay."""
+        for part in self.parts[:-1]:
+            if part.is_direct and not all(other.is_compiled for other in self.parts):
+                part.supervise()
+        table = np.array(
+            [(p.address, p.state._base, p.signals._base, p.is_direct, 0) for p in self.parts], float
+        )
+        for part, row in zip(self.parts, table, strict=True):
+            part.row = row
+        self._tapes.lend(parts=table)
 
     @property
     def k(self) -> int:
@@ -123,7 +132,7 @@ class Simulation:
     @property
     def work(self) -> float:
         """A measure of the cost so far, which unlike a clock is the same on every machine."""
-        slowness = [1 if part.is_compiled else AS_PYTHON for part in self.parts]
+        slowness = [1 if part.is_direct else AS_PYTHON for part in self.parts]
         return float(self.k * max(slowness) + getattr(self.plant, "steps_taken", 0) * slowness[-1])
 
     def record(self) -> Record:
@@ -147,7 +156,7 @@ class Simulation:
     def _apply_events(self) -> None:
         if self._pending and self._pending[0].k == self.k:
             self._apply(self._pending.pop(0))
-            self._measure()
+            self.measure()
 
     def _apply(self, change: Change) -> None:
         self.plant.x[:] += change.kick
@@ -158,7 +167,8 @@ class Simulation:
                 span = np.arange(field.offset, field.offset + field.slots)
                 self.memory[self.plant._base + span] = source._memory[span]
 
-    def _measure(self) -> None:
+    def measure(self) -> None:
+        """Bring `y` up to date, after the plant's state or parameters are changed."""
         experiment = self.experiment
         with np.errstate(all="ignore"):
             self.plant.measure(
@@ -170,9 +180,9 @@ class Simulation:
         self._call_loop(until)
         outcome, culprit = loop.outcome, loop.culprit
         if outcome == sample_loop.PART_FAILED and culprit == len(self.parts) - 1:
-            self._rescue_plant(self.parts[-1])
+            self._plant_failed(self.parts[-1])
         elif outcome == sample_loop.PART_FAILED:
-            self._raise_mistake(self.parts[culprit], before)
+            self._block_failed(self.parts[culprit], before)
         elif outcome == sample_loop.STATE_ESCAPED:
             kept = self._tapes.kept
             self._diverged(kept.name_at(culprit), self.memory[int(kept.places[culprit])])
@@ -192,27 +202,28 @@ class Simulation:
         what = "became NaN (not a number)" if np.isnan(value) else f"reached {value:.3g}"
         self.stop = Stop(t, signal, float(value), True, f"{signal} {what} at t = {t:g}")
 
-    def _raise_mistake(self, part: Part, before: Array) -> None:
-        """Compiled code keeps no traceback, so the failing sample is run again as Python."""
-        if part.is_compiled:
+    def _block_failed(self, part: Part, before: Array) -> None:
+        if part.is_direct:  # machine code keeps no traceback, so go back to just before it failed
             failed_at = self.k
             self.memory[:] = before
             self._call_loop(failed_at)
-            part.interpret()
+            part.supervise()
             self._list_parts()
-            self._call_loop(failed_at + 1)
-            if self._loop.outcome != sample_loop.PART_FAILED:
-                return  # Python can do what the compiled code could not
-        error = part.error or KeyboardInterrupt()  # only a signal gets past the part's own `try`
-        if isinstance(error, OverflowError):  # where compiled code would have given infinity
+        elif isinstance(part.error, OverflowError):  # where machine code would give infinity
             self._diverged(f"a value in {part.title}", np.inf)
-            return
-        error.add_note(f"In {part.title}, at t = {self.experiment.t[self.k]:g} (sample {self.k}).")
+        else:
+            self._raise(part.error, part)
+
+    def _raise(self, error: BaseException | None, part: Part) -> NoReturn:
+        """The sample is half done, so the run cannot go on. Only Ctrl-C leaves no error."""
+        error, t = error or KeyboardInterrupt(), float(self.experiment.t[self.k])
+        self.stop = Stop(t, part.title, np.nan, False, f"{part.title} raised {error!r}")
+        error.add_note(f"In {part.title}, at t = {t:g} (sample {self.k}).")
         raise error
 
-    def _rescue_plant(self, part: Part) -> None:
+    def _plant_failed(self, part: Part) -> None:
         """Finish the sample as Python: with scipy if the plant is stiff, or to show its mistake."""
-        error = part.error or KeyboardInterrupt()
+        error = part.error
         if part.is_compiled or (isinstance(error, IntegrationFailed) and not self._with_scipy):
             self._with_scipy = True
             self.parts[-1] = self._plant_part(compiled=False)
@@ -220,19 +231,20 @@ class Simulation:
             try:
                 with np.errstate(all="ignore"):
                     self.parts[-1].state.advance(self._loop.port)
-            except (IntegrationFailed, OverflowError) as failure:
+            except BaseException as failure:
                 error = failure
             else:
                 if not self._quiet:
-                    log.warning(
-                        "The plant is stiff from t = %g, so scipy integrates it.", self.io.t
-                    )
+                    is_stiff = hasattr(self.plant, "method")
+                    how = "is stiff, so scipy integrates it" if is_stiff else "runs as plain Python"
+                    log.warning("From t = %g the plant %s, which is slower.", self.io.t, how)
                 self._loop.k += 1
                 return
         if not isinstance(error, IntegrationFailed | OverflowError):
-            raise error
+            self._raise(error, part)
         self._loop.k += 1
-        self._stop_integration(error)
+        if self.k < self.experiment.steps:  # what follows the last sample is no part of the run
+            self._stop_integration(error)
 
     def _stop_integration(self, error: ArithmeticError) -> None:
         before, reached = self.plant.x, self.plant.f.x

@@ -73,6 +73,7 @@ class Tapes:
         """The samples so far."""
         loop, arrays, t = self._loop, self._arrays, self._experiment.t
         history = self.kept.split(arrays["history"], loop.snapshots)
+        now = self.kept.split(arrays["memory"][self.kept.places.astype(int)], 1)
         taken_at = np.minimum(np.arange(loop.snapshots) * loop.stride, self._experiment.steps - 1)
         states = self._experiment.plant.equations.states
         return Record(
@@ -82,6 +83,7 @@ class Tapes:
             signals=self.logged.split(arrays["log"], loop.k),
             weights={name: history[name] for name in self._weights},
             weights_t=t[taken_at],
+            final_weights={name: now[name][0] for name in self._weights},
             state_peaks=np.array([np.abs(history[f"plant.{x}"]).max(initial=0) for x in states]),
             stop=stop,
         )

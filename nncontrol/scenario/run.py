@@ -31,6 +31,7 @@ class Run:
         t, r, y, u: the times, references, true outputs and the actuator's outputs.
         signals: those and every other signal by name, also given by `run["name"]`.
         weights, weights_t: the learned state by name, and the times of its thinned history.
+        final_weights: the learned state as the run left it.
         stop: None, or when and in which signal the run blew up. The data up to there is kept.
     """
 
@@ -57,6 +58,7 @@ class Run:
             )
         self.t, self.r, self.y, self.u = (self.signals[key] for key in ("t", "r", "y", "u"))
         self.weights, self.weights_t = record.weights, record.weights_t
+        self.final_weights = record.final_weights
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.signals:
@@ -83,10 +85,6 @@ class Run:
     @cached_property
     def requirements(self) -> list[requirements.Check]:
         return requirements.check(self._require, self.metrics, lambda: self.stability)
-
-    @property
-    def final_weights(self) -> dict[str, Array]:
-        return {name: history[-1] for name, history in self.weights.items() if len(history)}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -126,6 +124,13 @@ class Stepper:
         self._simulation, self._require = simulation, require
         self.plant: StateView = simulation.plant
         self.controller = simulation.controller
+        self._measured = self.plant.x.copy()
+
+    def _notice_changes(self) -> None:
+        """The plant's state may have been written since it was last measured."""
+        if not np.array_equal(self.plant.x, self._measured, equal_nan=True):
+            self._simulation.measure()
+            self._measured = self.plant.x.copy()
 
     @property
     def t(self) -> float:
@@ -134,6 +139,7 @@ class Stepper:
     @property
     def y(self) -> Any:
         """The true output at time `t`: a number, or an array where there are several."""
+        self._notice_changes()
         y = self._simulation.y
         return float(y[0]) if len(y) == 1 else y
 
@@ -150,7 +156,9 @@ class Stepper:
             raise InputError(f"the run is over at t = {self.t:g}: {why}.")
         if u is None and self.controller is None:
             raise InputError("this run has no controller, so give the input: step(u).")
+        self._notice_changes()
         simulation.advance(1, None if u is None else per_channel(u, len(simulation.io.u), "u"))
+        self._measured = self.plant.x.copy()
         return self.y
 
     def run(self) -> Run:
@@ -159,5 +167,6 @@ class Stepper:
 
     def finish(self) -> Run:
         """Let the controller run to the end."""
+        self._notice_changes()
         self._simulation.advance(self._simulation.experiment.steps)
         return Run(self._simulation, self._require)

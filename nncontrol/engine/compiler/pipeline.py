@@ -3,30 +3,18 @@
 import operator
 from typing import Any
 
-from numba import types
 from numba.core import compiler, errors, ir, lowering, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
-from numba.core.ir_utils import build_definitions, find_const, guard
-from numba.extending import overload
+from numba.core.ir_utils import build_definitions, find_const, get_definition, guard
 
+from nncontrol.engine.compiler import guards
 from nncontrol.engine.compiler.products import dot
 from nncontrol.engine.compiler.state_type import DOUBLE, assign, set_apart
 
 
-def power(base: Any, exponent: Any) -> Any:
-    """`**` with a variable exponent. Numba's gives 0 for `2 ** n` when n is negative."""
-    return base**exponent
-
-
-@overload(power, strict=False)  # type: ignore[untyped-decorator]
-def _power(base: Any, exponent: Any) -> Any:
-    if isinstance(base, types.Integer):
-        return lambda base, exponent: float(base) ** exponent
-    return power
-
-
-def _call(block: Any, function: Any, args: list[Any], target: Any, place: Any) -> list[Any]:
+def _call(block: Any, function: Any, args: list[Any], place: Any, target: Any = None) -> list[Any]:
     name = block.scope.redefine("$function", place)
+    target = target or block.scope.redefine("$result", place)
     return [
         ir.Assign(ir.Global("function", function, place), name, place),
         ir.Assign(ir.Expr.call(name, args, (), place), target, place),
@@ -36,27 +24,48 @@ def _call(block: Any, function: Any, args: list[Any], target: Any, place: Any) -
 def _rewritten(function: Any, block: Any, statement: Any) -> list[Any]:
     place, value = statement.loc, getattr(statement, "value", None)
     if isinstance(statement, ir.SetAttr):
-        name, result = (block.scope.redefine(label, place) for label in ("$name", "$result"))
-        call = _call(block, assign, [statement.target, name, value], result, place)
+        name = block.scope.redefine("$name", place)
+        call = _call(block, assign, [statement.target, name, value], place)
         return [ir.Assign(ir.Const(statement.attr, place), name, place), *call]
     if not isinstance(value, ir.Expr):
         return [statement]
+    if value.op == "make_function" or (value.op == "getattr" and value.attr == "flat"):
+        what = "`.flat`" if value.op == "getattr" else "a function that is passed on"
+        raise errors.TypingError(f"indices cannot be checked in {what}", loc=place)
     if value.op == "static_getitem" and isinstance(value.index, str):  # p["K"] is p.K
         statement.value = ir.Expr.getattr(value.value, value.index, place)
-    if value.op == "binop" and value.fn is operator.matmul:
-        return _call(block, dot, [value.lhs, value.rhs], statement.target, place)
-    if value.op == "binop" and value.fn is operator.pow:
-        exponent = guard(find_const, function, value.rhs)
-        if type(exponent) is not int or exponent < 0:
-            return _call(block, power, [value.lhs, value.rhs], statement.target, place)
-        if exponent == 2:
-            statement.value = ir.Expr.binop(operator.mul, value.lhs, value.lhs, place)
+    if (
+        value.op == "call"
+        and getattr(guard(get_definition, function, value.func), "value", 0) is int
+    ):
+        return [*_call(block, guards.check_whole, value.args, place), statement]
+    if value.op in ("binop", "inplace_binop"):
+        return _arithmetic(function, block, statement)
     return [statement]
 
 
+def _arithmetic(function: Any, block: Any, statement: Any) -> list[Any]:
+    place, value = statement.loc, statement.value
+    operands, checks = [value.lhs, value.rhs], []
+    if value.fn is operator.matmul:
+        return _call(block, dot, operands, place, statement.target)
+    if value.fn in (operator.pow, operator.ipow):
+        exponent = guard(find_const, function, value.rhs)
+        if type(exponent) is not int or exponent < 0:
+            replacement = guards.power if value.fn is operator.pow else guards.power_in_place
+            return _call(block, replacement, operands, place, statement.target)
+        if exponent == 2 and value.fn is operator.pow:
+            statement.value = ir.Expr.binop(operator.mul, value.lhs, value.lhs, place)
+    if value.op == "inplace_binop":
+        checks += _call(block, guards.check_in_place, operands, place)
+    if value.fn in guards.DIVISIONS:
+        checks += _call(block, guards.check_divisor, operands, place)
+    return [*checks, statement]
+
+
 @register_pass(mutates_CFG=False, analysis_only=False)
-class KeepNumbersWhole(FunctionPass):  # type: ignore[misc]
-    _name = "nncontrol_keep_numbers_whole"
+class RewriteOperations(FunctionPass):  # type: ignore[misc]
+    _name = "nncontrol_rewrite_operations"
 
     def __init__(self) -> None:
         super().__init__()
@@ -108,7 +117,7 @@ class Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
 class Pipeline(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
         passes = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        passes.add_pass_after(KeepNumbersWhole, untyped_passes.GenericRewrites)
+        passes.add_pass_after(RewriteOperations, untyped_passes.GenericRewrites)
         passes.add_pass_after(RefuseUnsetVariables, untyped_passes.ReconstructSSA)
         passes.passes = [
             (Lowering if step is typed_passes.NativeLowering else step, title)

@@ -6,17 +6,18 @@ What cannot be digested cannot be compiled, and runs as Python.
 """
 
 import builtins
+import copy
 import dis
 import functools
 import hashlib
 import inspect
-from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from nncontrol.blocks.layout import Layout
+from nncontrol.blocks.methods import with_inner
 
 Path = tuple[str, ...]
 """A global name and the attributes taken from it, such as ("np", "linalg", "norm")."""
@@ -35,6 +36,8 @@ class Source(NamedTuple):
     digest: str
     reads: dict[Path, Any]
     """Values by their paths. A helper function is a `Source` in turn."""
+    defaults: Any
+    keyword_defaults: Any
     attributes: frozenset[str]
     """The attribute names that it and its helpers use, any of which may be a method."""
 
@@ -91,13 +94,22 @@ def source_of(function: FunctionType, callers: tuple[FunctionType, ...] = ()) ->
         if _is_own_function(value):
             reads[path] = helper = source_of(value, (*callers, function))
             attributes |= helper.attributes
-    defaults = function.__defaults__, *(function.__kwdefaults__ or {}).items()
+        elif isinstance(value, np.ndarray | tuple):
+            reads[path] = _frozen(value)
+    defaults, by_keyword = _frozen(function.__defaults__), _frozen(function.__kwdefaults__)
+    described = _describe((defaults, *(by_keyword or {}).items()), "a default argument")
     values = [(path, _describe(value, ".".join(path))) for path, value in reads.items()]
-    digest = digest_of(code, _describe(defaults, "a default argument"), values)
-    source = Source(function, digest, reads, attributes)
+    digest = digest_of(code, described, values)
+    source = Source(function, digest, reads, defaults, by_keyword, attributes)
     if (function.__module__ or "").startswith("nncontrol.") and not function.__closure__:
         _of_package[function] = source
     return source
+
+
+def _frozen(value: Any) -> Any:
+    """The value as it is digested. It may be compiled later, after its owner has changed it."""
+    _describe(tuple(value.items()) if isinstance(value, dict) else value, "a global or a default")
+    return copy.deepcopy(value)
 
 
 def _describe(value: Any, name: str) -> Any:
@@ -153,7 +165,7 @@ def _read(code: CodeType) -> tuple[str, list[Path], frozenset[str]]:
     """Some code's digest, the outside paths that it reads, and the attribute names that it uses."""
     paths: list[Path] = []
     attributes: set[str] = set()
-    for part in _with_inner(code):
+    for part in with_inner(code):
         attributes.update(part.co_names)
         in_path = False
         for instruction in dis.get_instructions(part):
@@ -170,13 +182,6 @@ def _read(code: CodeType) -> tuple[str, list[Path], frozenset[str]]:
     return digest_of(_describe_code(code)), list(dict.fromkeys(paths)), frozenset(attributes)
 
 
-def _with_inner(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _with_inner(constant)
-
-
 def _describe_code(code: CodeType) -> Any:
     """What the code does, without its line numbers: moving it or commenting it changes nothing."""
     return [
@@ -189,5 +194,5 @@ def _describe_code(code: CodeType) -> Any:
             (part.co_argcount, part.co_kwonlyargcount, part.co_flags),
             [None if isinstance(item, CodeType) else repr(item) for item in part.co_consts],
         )
-        for part in _with_inner(code)
+        for part in with_inner(code)
     ]

@@ -16,6 +16,7 @@ from numba.extending import intrinsic, models, register_model
 from numba.np.arrayobj import make_array, populate_array
 
 from nncontrol.blocks.layout import Field, Layout
+from nncontrol.engine.compiler.guards import fail_if, require_apart
 from nncontrol.engine.compiler.sources import Shape
 
 DOUBLE = ir.DoubleType()
@@ -178,10 +179,13 @@ def _set_array(context: Any, builder: Any, signature: Any, args: Any) -> None:
         )
     with builder.if_then(is_new):
         if field.spares:
-            turn = builder.srem(_whole(builder, pointer, field.cursor), INT(field.spares))
+            turn = _whole(builder, pointer, field.cursor)
+            fail_if(context, builder, builder.icmp_signed("==", turn, INT(field.spares)))
             cursor = builder.sitofp(builder.add(turn, INT(1)), DOUBLE)
             set_apart(builder.store(cursor, _slot(builder, pointer, field.cursor)), "number")
         target = _array(context, builder, kind, field, pointer)._getvalue()
+        if isinstance(given, types.Array) and not field.spares:
+            require_apart(context, builder, (kind, given), (target, value))
         fill = _copy if getattr(given, "ndim", None) == kind.ndim else _broadcast
         context.compile_internal(builder, fill, types.none(kind, given), (target, value))
 

@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from nncontrol.engine.compiler.fast_math import FUNCTIONS
+from nncontrol.engine.compiler.guards import power
 from nncontrol.engine.compiler.pipeline import Pipeline
 from nncontrol.engine.compiler.products import PRODUCTS
 from nncontrol.engine.compiler.sources import Path, Shape, Source, digest_of
@@ -23,7 +24,7 @@ OPTIONS = {
     "pipeline_class": Pipeline,
 }
 
-REPLACEMENTS: dict[Any, Any] = {**FUNCTIONS, **PRODUCTS}
+REPLACEMENTS: dict[Any, Any] = {**FUNCTIONS, **PRODUCTS, pow: power}
 
 _copies: dict[tuple[str, bool], Any] = {}
 
@@ -78,10 +79,10 @@ def _copy(source: Source, checked: bool) -> Any:
         if isinstance(value, Source):
             value = _copy(value, checked)
         _store(namespace, path, REPLACEMENTS.get(value, value) if callable(value) else value)
-    original: Any = source.function
+    original = source.function
     cells = tuple(CellType(namespace.get(name)) for name in original.__code__.co_freevars)
-    copy = FunctionType(original.__code__, namespace, None, original.__defaults__, cells)
-    copy.__kwdefaults__ = original.__kwdefaults__
+    copy = FunctionType(original.__code__, namespace, None, source.defaults, cells)
+    copy.__kwdefaults__ = source.keyword_defaults
     # Machine symbols come from this name, and different code must never share one.
     copy.__qualname__ = f"f{source.digest}{int(checked)}"
     _copies[source.digest, checked] = numba.njit(copy, boundscheck=checked, **OPTIONS)
