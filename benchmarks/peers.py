@@ -118,7 +118,10 @@ def rbf_adaptive(law: Any, xp: Any, sp: Any) -> Loop:
 
 
 def bp_pid(law: Any, xp: Any, sp: Any) -> Loop:
-    """The built-in law with its identifier, for a first-order plant with no limits or noise."""
+    """The built-in law with its identifier, for a first-order plant with no limits or noise.
+
+    Its watch for lasting swings, which never fires here, is left out.
+    """
     identify, watcher = identifier(law.identifier, xp, sp)
     teach, teacher = gain_teacher(law.teacher, xp, sp)
     designed, lag, bound = law.designed, float(law.pid.filter_time[0]), math.log(8)

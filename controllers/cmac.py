@@ -41,12 +41,13 @@ class CMACControl(Controller):
         jumps = Jumps(loop)
         feedback = loop.start(self.feedback)
         response = feedback_response(loop, feedback)
+        frozen = {"rate": 0.0} if hasattr(self.feedback, "rate") else {}
         low, high = np.hstack([loop.reference_range(0), loop.reference_range(1)])
         return {
             "net": CMAC(low, high, self.levels, self.overlap, self.memory),
             "feedback": feedback,
             "inner": loop.new_io(),
-            "unerring": self.feedback,
+            "unerring": self.feedback.model_copy(update=frozen),
             "perfect": loop.new_io(),
             "fault": np.zeros(2),
             "smoothing": fixed(response.smoothing),

@@ -20,8 +20,9 @@ class RBFAdaptive(Controller):
     R is (r, r', ...). The update makes V = EᵀPE/2 + |w - w*|²/(2·rate) fall, where p is P's last
     column; the leak is Narendra and Annaswamy's e-modification. E is R - x less `ideal`, the error
     that jumps and limits would cause even if f were known. n and g come from the nominal plant.
-    Derivatives are read from `measure` where it has them, and estimated otherwise. After Liu
-    Jinkun, RBF Neural Network Control for Mechanical Systems (2013), chapter 4.
+    Derivatives are read from `measure` where it has them, and estimated otherwise. With dead
+    time, or feedback slower than the plant, h is taken at the desired x and not the measured one.
+    After Liu Jinkun, RBF Neural Network Control for Mechanical Systems (2013), chapter 4.
     """
 
     rate: float = Field(1.0, ge=0, description="Learning rate. 0 leaves the linear feedback.")
@@ -56,6 +57,7 @@ class RBFAdaptive(Controller):
             "low": fixed(low - margin),
             "high": fixed(high + margin),
             "u0": fixed(loop.u_start[0]),
+            "at_state": design.outruns_plant,
             "ideal": np.zeros(n),
             "error": np.zeros(n),
             "x": np.zeros(n),
@@ -75,7 +77,7 @@ class RBFAdaptive(Controller):
             else:
                 error[i] = filtered_slope(last, change, s.filter_time, io.dt)
             change = error[i] - last
-            s.x[i] = clip(aim - error[i], s.low[i], s.high[i])
+            s.x[i] = clip(aim - error[i] if s.at_state else aim, s.low[i], s.high[i])
 
         s.f_model = s.net.forward(s.x)
         wanted = io.r_derivative[n, 0] + dot(s.k, ideal) + dot(s.k, error)

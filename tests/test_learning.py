@@ -124,3 +124,23 @@ def test_a_controller_can_use_a_named_identifier():
     assert not np.allclose(quick.u, frozen.u)
     with pytest.raises(InputError, match="Did you mean 'quick'"):
         run("quik")
+
+
+@pytest.mark.parametrize("learner", ["pidnn", "bp_pid"])
+def test_more_dead_time_is_not_mistaken_for_less_gain(learner):
+    plant = {"tf": "exp(-L*s)/((10s + 1)(3s + 1))", "params": {"L": 2}}
+    changes = {"plant": plant, "events.0.set": {"L": 5}, "duration": 5000}
+    runs = nncontrol.load("heater", changes).simulate()
+    assert late_error(runs[learner]) < 1.3 * late_error(runs["pid"])
+
+
+def test_noise_does_not_set_rbf_adaptive_cycling_on_a_plant_with_dead_time():
+    plant = "exp(-2s)/((10s + 1)(3s + 1))"
+    run = nncontrol.simulate(plant, RBFAdaptive(), reference=1, noise=0.01, dt=0.5, duration=5000)
+    assert late_error(run) < 0.01
+
+
+def test_cmac_runs_beside_a_learning_feedback():
+    law = CMACControl(feedback=nncontrol.PIDNN())
+    run = nncontrol.simulate("1/(s + 1)", law, reference=1, dt=0.1, steps=200, compiled=False)
+    assert run.y[-1] == pytest.approx(1)

@@ -112,3 +112,22 @@ def test_a_nonlinear_plant_is_designed_for_where_the_reference_holds_it():
 def test_what_cannot_work_is_refused(plant, law, words):
     with pytest.raises(InputError, match=words):
         nncontrol.simulate(plant, law, reference=1, dt=0.1, steps=10)
+
+
+@pytest.mark.parametrize("rate_limit", [1, 10])
+def test_the_design_allows_for_a_rate_limit(rate_limit):
+    plant = Plant(tf="1/(s(s + 1))", limits=(-5, 5), rate_limit=rate_limit)
+    assert nncontrol.simulate(plant, PID(), reference=1, dt=0.02, duration=40).metrics.iae < 3
+
+
+def test_a_plant_that_needs_almost_pure_integral_action():
+    run = nncontrol.simulate("1/(z + 0.5)", PID(), reference=1, steps=100)
+    assert run.y[-1] == pytest.approx(1)
+
+
+def test_coupled_tanks_that_start_empty():
+    equations = ["h1' = u - 0.5sqrt(h1 - h2)", "h2' = 0.5sqrt(h1 - h2) - 0.3sqrt(h2)"]
+    plant = Plant(ode=equations, output="h2", limits=(0, 2))
+    run = nncontrol.simulate(plant, PID(), reference=1, dt=0.2, duration=200)
+    assert run.y[-1] == pytest.approx(1)
+    assert run.compiled

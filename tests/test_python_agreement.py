@@ -1,5 +1,7 @@
 """Places where numba, left alone, gives a number that Python would not."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -90,6 +92,14 @@ def whole_nan(s, io):
     io.u[0] = max(int(np.sqrt(-s.w[0])), 0)
 
 
+def outside_the_domain(s, io):
+    io.u[0] = max(0.0, math.sqrt(-s.w[0]))
+
+
+def short_mask(s, io):
+    s.w[s.z[:2] > 0] = 0.0
+
+
 def too_old(s, io):
     io.u[0] = s.line.at(3, 0)
 
@@ -102,6 +112,8 @@ def too_old(s, io):
         (passed_on, IndexError),
         (by_zero, ZeroDivisionError),
         (whole_nan, ValueError),
+        (outside_the_domain, ValueError),
+        (short_mask, IndexError),
         (too_old, IndexError),
     ],
 )

@@ -254,3 +254,25 @@ def test_a_laws_prints_are_not_repeated_by_the_verdict(capfd):
 
     assert judge("1/(s + 1)", Talking(), steps=3).verdict == "stable"
     assert capfd.readouterr().out.count("at") == 3
+
+
+def test_divergence_that_no_sensor_sees():
+    equations = ["angle'' = 10sin(angle) - cos(angle)*u", "cart'' = u"]
+    plant = Plant(ode=equations, output="angle", initial={"angle": 0.1})
+    found = judge(plant, PID(kp=-40, kd=-8), reference=0.05, dt=0.01, steps=2000)
+    assert found.verdict == "unstable"
+
+
+def test_a_tank_that_overflows_at_its_limit_is_not_stable():
+    found = judge(Plant(tf="1/s", limits=(0, 1)), PID(kp=1), disturbance=0.2)
+    assert found.verdict == "marginal"
+
+
+def test_growth_that_slows_but_never_ends_is_not_stable():
+    plant = Plant(ode="y' = exp(-y) + u")
+    assert judge(plant, OpenLoop(), reference=0).verdict == "inconclusive"
+
+
+def test_an_upright_pendulum_that_a_kick_topples_is_unstable():
+    plant = Plant(type="arm", params={"gravity": -10})
+    assert judge(plant, PID(kp=2), reference=0, dt=0.01).verdict == "unstable"

@@ -19,8 +19,11 @@ NEGLIGIBLE = 1e-7
 """Motion below this share of the run's own is taken for rounding and integration error."""
 SHORTEST, LONGEST = 500, 256_000
 """Samples of carrying on. The length doubles until there is an answer."""
+MOST_NUMBERS = 800_000
 BUDGET = 3_000_000
 """In `Simulation.work`, for each copy: about half a second."""
+FADING = 0.65
+"""Motion that falls more slowly than this from quarter to quarter may have no end, as log t."""
 RECOVERS = "a small kick dies out"
 
 
@@ -58,9 +61,11 @@ def _observe(simulation: Simulation, record: Record) -> Stability:
     peaks = record.state_peaks
     sizes = np.where(peaks > 0, peaks, peaks.max(initial=0) or 1.0)
     kick = KICK * sizes * np.random.default_rng(0).uniform(0.5, 1, len(sizes))
-    twins = simulation.carried_on(LONGEST), simulation.carried_on(LONGEST, kick)
-    seen = _watched(record)
+    longest = min(LONGEST, MOST_NUMBERS // (len(sizes) + len(simulation.y)))
+    twins = simulation.carried_on(longest), simulation.carried_on(longest, kick)
+    seen = np.hstack([record.y, record.u])
     run_scale = np.maximum(np.ptp(seen, axis=0), 1e-3 * np.abs(seen).max(axis=0))
+    run_scale = np.append(run_scale, peaks)
     shortest = max(SHORTEST, 20 * simulation.experiment.longest_delay)
     for steps, is_last in _lengths(twins, shortest):
         if stop := twins[0].stop or twins[1].stop:
@@ -81,7 +86,10 @@ def _lengths(twins: tuple[Simulation, Simulation], steps: int) -> Iterator[tuple
         chunk = min(steps - twins[0].k, max(8, twins[0].k // 4))
         for twin in twins:
             twin.advance(chunk)
-        is_last = max(twin.work for twin in twins) - first_work > BUDGET or twins[0].k >= LONGEST
+        is_last = (
+            max(twin.work for twin in twins) - first_work > BUDGET
+            or twins[0].k >= twins[0].experiment.steps
+        )
         if is_last or twins[0].k >= steps or twins[0].stop or twins[1].stop:
             yield twins[0].k, is_last
             steps *= 2
@@ -91,7 +99,7 @@ def _judge(
     simulation: Simulation, left: Array, kicked: Array, scale: Array, is_last: bool
 ) -> Stability | None:
     own, gap = Motion(kicked, scale), Motion(kicked - left, scale, about_zero=True)
-    rests = own.last < NEGLIGIBLE or (is_last and own.changes_by(0, 0.85))
+    rests = own.last < NEGLIGIBLE or (is_last and own.changes_by(0, FADING))
     is_small = gap.last < 0.05 * gap.peak and gap.changes_by(0, 1.001)
     recovers = is_small or gap.last < 1e-3 * NEGLIGIBLE or (is_last and gap.changes_by(0, 0.85))
     if recovers and rests:
@@ -109,13 +117,17 @@ def _judge(
         return None
     if own.changes_by(1.05, np.inf) and own.last > NEGLIGIBLE:
         return Stability("unstable", f"the motion keeps growing, {own.last / own.first:.3g}-fold")
+    growth = gap.last / (np.abs((kicked[0] - left[0]) / scale).max() or np.inf)
+    if growth > 300 and Motion(left, scale).last < NEGLIGIBLE:
+        return Stability("unstable", f"a small kick grows {growth:.3g}-fold")
     if gap.changes_by(0.99, 1.01):
         return Stability("marginal", "a small kick neither grows nor dies out")
     return Stability("inconclusive", "the loop is still changing; a longer run would show more")
 
 
 def _watched(record: Record) -> Array:
-    return np.hstack([record.y, record.u])
+    """The plant's states count too, since it can diverge where no sensor looks."""
+    return np.hstack([record.y, record.u, record.signals["plant.x"]])
 
 
 def _offset(simulation: Simulation, signals: Array, scale: Array) -> str:

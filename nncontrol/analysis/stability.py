@@ -46,10 +46,9 @@ def _judge(simulation: Simulation, record: Record) -> Stability:
     demand = record.signals["u_demand"]
     if saturated(experiment, record).any() or (demand != record.u).any():
         seen = observe(simulation, record)
-        if seen.verdict == "oscillating" or (seen.verdict, linear.verdict) == (
-            "unstable",
-            "stable",
-        ):
+        ends_at_limit = saturated(experiment, record)[-1]
+        escapes = seen.verdict == "unstable" or (ends_at_limit and seen.verdict != "stable")
+        if seen.verdict == "oscillating" or (escapes and linear.verdict == "stable"):
             reason = (
                 f"{seen.reason} Within its limits: {linear.reason[0].lower()}{linear.reason[1:]}"
             )

@@ -40,6 +40,7 @@ class Loop:
     """Its dead times, with the computing delay."""
     low: Array
     high: Array
+    rate_limit: Array
     """The inputs' limits, infinite where there are none."""
     noise: Array
     """The standard deviation of the measurement's error, quantisation included."""

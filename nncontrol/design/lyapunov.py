@@ -32,6 +32,9 @@ class ErrorDynamics:
     sensors: list[int]
     """For each of y, y', ..., the further sensor that measures it, or -1."""
     filter_time: float
+    outruns_plant: bool
+    """Whether the feedback has no dead time and is faster than the plant's own motion. If not,
+    cancelling f at the measured state would take away the damping that keeps the loop stable."""
 
 
 def design_error_dynamics(loop: Loop, bandwidth: float | None = None) -> ErrorDynamics:
@@ -42,7 +45,10 @@ def design_error_dynamics(loop: Loop, bandwidth: float | None = None) -> ErrorDy
     bandwidth = bandwidth or _fastest_robust(loop)
     powers = bandwidth ** (n - np.arange(n))
     filter_time = 1 / (FILTER_RATIO * bandwidth)
-    return ErrorDynamics(g, bandwidth, k * powers, p * powers * bandwidth, sensors, filter_time)
+    poles = np.concatenate([model.poles for model in loop.linearisations()])
+    outruns = bool(bandwidth * loop.dt > np.abs(poles - 1).max() and loop.delays.samples.max() <= 1)
+    k, p = k * powers, p * powers * bandwidth
+    return ErrorDynamics(g, bandwidth, k, p, sensors, filter_time, outruns)
 
 
 def _normal_form(model: LinearModel) -> tuple[float, list[int]]:

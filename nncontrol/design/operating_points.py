@@ -65,7 +65,7 @@ def _rest(experiment: Experiment, level: Array) -> tuple[Array, Array] | None:
     inside = np.nan_to_num(
         np.clip(size, hardware.low, hardware.high) / 2 + np.clip(0, hardware.low, hardware.high) / 2
     )
-    lifted = np.where(plant.x_start == 0, size, plant.x_start)
+    lifted = np.where(plant.x_start == 0, size * np.linspace(2, 1, order), plant.x_start)
     found = []
     for x, u in [
         (plant.x_start, plant.u_start),

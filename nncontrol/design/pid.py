@@ -19,6 +19,7 @@ from nncontrol.errors import InputError
 PEAK_SENSITIVITY, PEAK_COMPLEMENTARY = 1.7, 1.3
 PEAK_WITH_INTERACTION = 1.8
 LOAD_WEIGHT = 0.3
+MOVES = [0, -1, 1, -2, 2]
 FILTER_RATIO = 10
 """The derivative's filter is at least this many times as fast as the derivative time."""
 
@@ -61,33 +62,35 @@ def design_pid(loop: Loop) -> Tuning:
             found = tuning if loop.outputs == 1 else _detuned(tuning, loop.dt, path, plants[0])
             if found:
                 return found
-    pairing = " from each output to the input of the same number" if loop.outputs > 1 else ""
+    advice = "pair the inputs and outputs in another order" if loop.outputs > 1 else "shorten dt"
     raise InputError(
-        f"no PID{pairing} was found that stabilises the nominal plant. "
-        "Give the gains yourself, or shorten dt."
+        f"no PID was found that stabilises the nominal plant. Give the gains yourself, or {advice}."
     )
 
 
 def _search(loop: Loop, channel: int, path: Frequencies, plants: Sequence[Complex]) -> Array:
     """A coarse grid in the logarithms of ω, 1/(ω·Ti) and ω·Td, then a pattern search from its best.
 
-    ω is the crossover frequency, in radians a sample.
+    ω is the crossover frequency, in radians a sample. PID and PI are searched apart, since a
+    search that starts with no derivative finds no slope towards one.
     """
     crossovers = np.arange(np.log(path.slowest * 3), np.log(2.0), 0.6)
-    integrals, leads = [-3, -1.7, -0.7, 0.5, 1.8], [-3, -1.6, -0.5, 0.7, 2]
-    grid = np.array(list(itertools.product(crossovers, integrals, leads)))
-    trials = [(sign, *_score(loop, channel, path, plants, grid, sign)) for sign in (1, -1)]
-    sign, cost, rows = min(trials, key=lambda trial: trial[1].min())
-    around = np.array(list(itertools.product([0, -1, 1], [0, -2, -1, 1, 2], [0, -2, -1, 1, 2])))
-    width = 0.4
-    for _ in range(40):
-        best = np.argmin(cost)
-        width *= 0.5 if best == 0 else 1.0
-        if width < 0.005:
-            break
-        grid = np.clip(grid[best] + width * around, [-np.inf, -5, -4], [1.0, 3, 3])
-        cost, rows = _score(loop, channel, path, plants, grid, sign)
-    return np.asarray(rows[np.argmin(cost)] if np.isfinite(cost.min()) else np.full(6, np.nan))
+    integrals, found = [-3, -1.7, -0.7, 0.5, 1.8, 3.5], []
+    for leads, moves in [([-3, -1.6, -0.5, 0.7, 2], MOVES), ([-np.inf], [0])]:
+        grid = np.array(list(itertools.product(crossovers, integrals, leads)))
+        trials = [(sign, *_score(loop, channel, path, plants, grid, sign)) for sign in (1, -1)]
+        sign, cost, rows = min(trials, key=lambda trial: trial[1].min())
+        around, width = np.array(list(itertools.product(MOVES[:3], MOVES, moves))), 0.4
+        for _ in range(40):
+            best = np.argmin(cost)
+            width *= 0.5 if best == 0 else 1.0
+            if width < 0.005:
+                break
+            grid = np.clip(grid[best] + width * around, [-np.inf, -5, -np.inf], [1.0, 5, 3])
+            cost, rows = _score(loop, channel, path, plants, grid, sign)
+        found.append((cost.min(), rows[np.argmin(cost)]))
+    least, row = min(found, key=lambda result: result[0])
+    return np.asarray(row if np.isfinite(least) else np.full(6, np.nan))
 
 
 def _score(

@@ -18,6 +18,8 @@ FASTEST_CROSSOVER = {True: 0.4, False: 1.0}
 """Radians a sample, for a continuous and a discrete plant."""
 LARGEST_KICK = 4.0
 """A step across the reference's range may ask for this many times the input's range."""
+LARGEST_SLEW = 1.5
+"""That swing, at the crossover frequency, may ask for this many times the rate limit."""
 LARGEST_NOISE = 0.1
 """The share of the input's range that sensor noise may take up, as a standard deviation."""
 
@@ -85,12 +87,13 @@ def strain(
     """How hard each candidate drives the hardware. Above 1 it is too fast, abrupt or noisy."""
     too_fast = path.omega >= FASTEST_CROSSOVER[loop.continuous]
     room = loop.high[channel] - loop.low[channel]
-    return np.asarray(
-        np.maximum.reduce(
-            [
-                np.abs(loop_gain[:, too_fast]).max(axis=1),
-                np.abs(kick) * loop.y_span[channel] / (LARGEST_KICK * room),
-                np.abs(law[:, -1]) * loop.noise[channel] / (LARGEST_NOISE * room),
-            ]
-        )
-    )
+    swing = np.abs(kick) * loop.y_span[channel]
+    # The crossover of a loop that falls as 1/ω past it; unlike the true one, it has no steps.
+    crossover = (np.minimum(np.abs(loop_gain), 1.0) ** 2)[:, 1:] @ np.diff(path.omega) / 2
+    strains = [
+        np.abs(loop_gain[:, too_fast]).max(axis=1),
+        swing / (LARGEST_KICK * room),
+        np.minimum(swing, room) * crossover / (loop.dt * LARGEST_SLEW * loop.rate_limit[channel]),
+        np.abs(law[:, -1]) * loop.noise[channel] / (LARGEST_NOISE * room),
+    ]
+    return np.asarray(np.maximum.reduce(strains))

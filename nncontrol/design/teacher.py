@@ -12,6 +12,7 @@ from nncontrol.blocks.io import IO
 from nncontrol.blocks.loop import Loop
 from nncontrol.blocks.state import Array, Component, fixed
 from nncontrol.design.pid import Tuning
+from nncontrol.design.ringing import Opposition, Swings
 from nncontrol.engine.linear_plant import LinearPlant
 from nncontrol.networks.pid import D, I, P, PIDNetwork
 from nncontrol.networks.rules import clip, dead_zone
@@ -45,20 +46,6 @@ class LoadFilter(Component):
         return -self.pid.v[neuron] * self.pid.q[neuron]  # type: ignore[no-any-return]
 
 
-class Opposition(Component):
-    """Notices that two signals have lately had opposite signs, by their running correlation."""
-
-    def __init__(self, pace: float) -> None:
-        self.pace: float = fixed(pace)
-        self.ab, self.aa, self.bb = 0.0, 1e-12, 1e-12
-
-    def holds(self, a: float, b: float) -> bool:
-        self.ab += self.pace * (a * b - self.ab)
-        self.aa += self.pace * (a * a + 1e-12 - self.aa)
-        self.bb += self.pace * (b * b + 1e-12 - self.bb)
-        return self.ab < 0 and self.ab**2 > 0.5 * self.aa * self.bb
-
-
 class GainTeacher(Component):
     """After `observe`, `step` holds the change to make in the logarithms of kp, ki and kd, at a
     learning rate of 1. `weight_step` holds those for the P and D terms' set-point weights.
@@ -78,7 +65,7 @@ class GainTeacher(Component):
         self.withheld = 0.0
         self.peak, self.asked, self.missed = 0.0, 0.0, 0.0
         self.miss = 0.0
-        self.ringing = Opposition(self.pace / 4)
+        self.opposition, self.swings = Opposition(self.pace / 4), Swings(self.pace)
         self.slope, self.step = np.zeros(3), np.zeros(3)
         self.weight_step = np.zeros(3)
 
@@ -104,10 +91,12 @@ class GainTeacher(Component):
         self.missed = max(miss**2, self.missed * fading, 1e-12)
         weight = self.pace * min(self.asked / self.missed, 1.0) / self.peak
 
-        # Ringing, where more gain keeps meaning more miss, needs no such explanation.
-        retreat = 0.0
-        if self.ringing.holds(miss, joint_slope):
-            weight, retreat = 0.0, self.pace * RETREAT * min(self.missed / self.peak, 1.0)
+        # Ringing needs no such explanation: more gain keeps meaning more miss, or the miss swings.
+        swing = self.swings.size(miss) * (self.asked < 0.3 * self.missed)
+        ringing = self.missed if self.opposition.holds(miss, joint_slope) else swing**2
+        retreat = self.pace * RETREAT * min(ringing / self.peak, 1.0)
+        if ringing > 0.01 * self.peak:
+            weight = 0.0
 
         # The gains move mostly together. Their ratios are what makes the design robust, and
         # a response says little about them, so they are also drawn back.

@@ -35,6 +35,10 @@ class PlantModel:
     sample_time: float | None = None
     """What `dt` means in the equations, where the plant is run on a finer grid."""
 
+    @property
+    def needs_scipy(self) -> bool:
+        return self.solver not in ("auto", "rk4")
+
     @cached_property
     def measured(self) -> list[Expr]:
         return [*self.equations.outputs, *self.equations.sensors]

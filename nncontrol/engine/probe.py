@@ -39,6 +39,7 @@ class Probe:
         self._io_layout = Layout(io.as_blocks_see_it())
         places: dict[str, range] = {}
         self._states: list[int] = []
+        self._whole_numbers: set[int] = set()
         self.has_weights = False
         for name, field, value in self._start._layout.all_fields:
             first, count = field.offset, field.length
@@ -46,9 +47,11 @@ class Probe:
                 first, count = first + int(self._start._memory.view(np.int64)[first]), value.size
             places[name] = range(first, first + count)
             self.has_weights |= "learned" in field.marks
+            if field.kind == "int":
+                self._whole_numbers.add(first)
             is_number = field.kind in ("float", "int", "bool", "array", "buffer")
             if name.startswith("law.") and is_number and not field.marks & {"fixed", "learned"}:
-                self._states += places[name]
+                self._states += [j for j in places[name] if np.isfinite(self._start._memory[j])]
         self._inputs = len(io.u)
         self._states += [*places["io.u"], *places["io.u_last"]]
         self._places = [*self._states, *places["io.y"], *places["io.sensors"]]
@@ -69,9 +72,19 @@ class Probe:
     def slopes(self, nudge: float) -> Array:
         """The map's Jacobian, with the rounding in its zeros and ones removed."""
         rest = self.step(np.zeros(self.size))
-        moved = np.column_stack([self.step(nudge * unit) for unit in np.eye(self.size)])
+        moved = np.column_stack([self._nudged(j, nudge, rest) for j in range(self.size)])
         slopes = (moved - rest[:, None]) / nudge
         return np.where(np.abs(slopes - 1) < 1e-15 * np.abs(moved / nudge), 1.0, slopes)
+
+    def _nudged(self, j: int, nudge: float, rest: Array) -> Array:
+        change = np.zeros(self.size)
+        change[j] = nudge
+        try:
+            return self.step(change)
+        except (IndexError, TypeError):
+            if self._places[j] not in self._whole_numbers:
+                raise
+            return rest + change[: len(rest)]  # it is an index, which has no slope
 
     def is_linear(self, slopes: Array, size: float, samples: Sequence[int]) -> bool:
         """Whether the slopes also hold far away and near by, at these samples of a run.

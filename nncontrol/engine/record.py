@@ -1,5 +1,6 @@
 """What a run leaves behind."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,8 +15,18 @@ class Stop:
     signal: str
     value: float
     diverged: bool
-    """False where the plant's equations could not be integrated, though nothing had grown."""
+    """False where the plant could not be integrated, or a part raised, with nothing grown."""
     message: str
+
+    @staticmethod
+    def by_divergence(t: float, signal: str, value: float) -> "Stop":
+        what = "became NaN (not a number)" if math.isnan(value) else f"reached {value:.3g}"
+        return Stop(t, signal, float(value), True, f"{signal} {what} at t = {t:g}")
+
+    @staticmethod
+    def by_integration(t: float, signal: str, value: float, error: Exception) -> "Stop":
+        message = f"the plant cannot be integrated past t = {t:g}, where {signal} is {value:.3g}"
+        return Stop(t, signal, float(value), False, f"{message} ({error})")
 
 
 @dataclass(frozen=True, eq=False)

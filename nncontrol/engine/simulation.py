@@ -25,6 +25,8 @@ from nncontrol.engine.tapes import Tapes
 
 log = logging.getLogger("nncontrol")
 
+PYTHON_STRETCH = 20
+"""Samples for which a plant stays with scipy, before the compiled method is tried again."""
 AS_PYTHON = 300
 """About how many times as long a part takes when it is not compiled."""
 
@@ -41,7 +43,7 @@ class Simulation:
         self._params = model.params
         self._longest_delay = experiment.longest_delay
         self._scales = experiment.scales
-        self._with_scipy = model.solver not in ("auto", "rk4")
+        self._with_scipy = model.needs_scipy
         port = Port(len(model.u_start), len(model.measured))
         actuator = Actuator(experiment.hardware, model.dt, model.u_start)
         self.experiment = experiment
@@ -81,6 +83,9 @@ class Simulation:
         self._quiet = quiet
         self._pending = list(self.experiment.changes)
         self._chunk = 100
+        self._with_scipy = self.experiment.plant.needs_scipy
+        self._python_until: int | None = None
+        self._has_struggled = self._has_said = False
 
         blocks = {f"{name}.": view for name, view in self.identifiers.items()}
         titles = [f"identifier {name!r}" for name in self.identifiers]
@@ -106,6 +111,12 @@ class Simulation:
         if self._with_scipy:  # the same fields, with other methods
             view = StateView(Layout(self._plant_component()), self.memory, self.plant._base)
         return Part("the plant", view, self._loop.port, compiled, self._quiet)
+
+    def _switch_plant(self, to_python: bool) -> None:
+        self._with_scipy, self._has_struggled = to_python, True
+        self._python_until = self.k + PYTHON_STRETCH if to_python else None
+        self.parts[-1] = self._plant_part(self._compiled and not to_python)
+        self._list_parts()
 
     def _list_parts(self) -> None:
         """Python's steps cannot be repeated, so beside one, no block is left to a replay."""
@@ -147,7 +158,9 @@ class Simulation:
         while self.k < end and not self.stop:
             started = time.perf_counter()
             event = self._pending[0].k if self._pending else end
-            self._run_until(min(end, event, self.k + self._chunk))
+            self._run_until(min(end, event, self.k + self._chunk, self._python_until or end))
+            if self.k == self._python_until:  # the hard stretch may be over
+                self._switch_plant(to_python=False)
             # Compiled code cannot be interrupted, so it comes back every so often for Ctrl-C.
             if time.perf_counter() - started < 0.02:
                 self._chunk = min(self._chunk * 8, 1_000_000)
@@ -198,9 +211,11 @@ class Simulation:
             self._kernel(address(self._loop), None)
 
     def _diverged(self, signal: str, value: float) -> None:
-        t = float(self.experiment.t[self.k])
-        what = "became NaN (not a number)" if np.isnan(value) else f"reached {value:.3g}"
-        self.stop = Stop(t, signal, float(value), True, f"{signal} {what} at t = {t:g}")
+        self.stop = Stop.by_divergence(self._t, signal, value)
+
+    @property
+    def _t(self) -> float:
+        return float(self.experiment.t[self.k])
 
     def _block_failed(self, part: Part, before: Array) -> None:
         if part.is_direct:  # machine code keeps no traceback, so go back to just before it failed
@@ -216,7 +231,7 @@ class Simulation:
 
     def _raise(self, error: BaseException | None, part: Part) -> NoReturn:
         """The sample is half done, so the run cannot go on. Only Ctrl-C leaves no error."""
-        error, t = error or KeyboardInterrupt(), float(self.experiment.t[self.k])
+        error, t = error or KeyboardInterrupt(), self._t
         self.stop = Stop(t, part.title, np.nan, False, f"{part.title} raised {error!r}")
         error.add_note(f"In {part.title}, at t = {t:g} (sample {self.k}).")
         raise error
@@ -225,19 +240,19 @@ class Simulation:
         """Finish the sample as Python: with scipy if the plant is stiff, or to show its mistake."""
         error = part.error
         if part.is_compiled or (isinstance(error, IntegrationFailed) and not self._with_scipy):
-            self._with_scipy = True
-            self.parts[-1] = self._plant_part(compiled=False)
-            self._list_parts()
+            is_again = self._has_struggled
+            self._switch_plant(to_python=True)
             try:
                 with np.errstate(all="ignore"):
                     self.parts[-1].state.advance(self._loop.port)
             except BaseException as failure:
                 error = failure
             else:
-                if not self._quiet:
+                if is_again and not self._quiet and not self._has_said:
+                    self._has_said = True
                     is_stiff = hasattr(self.plant, "method")
                     how = "is stiff, so scipy integrates it" if is_stiff else "runs as plain Python"
-                    log.warning("From t = %g the plant %s, which is slower.", self.io.t, how)
+                    log.warning("The plant %s, which is slower.", how)
                 self._loop.k += 1
                 return
         if not isinstance(error, IntegrationFailed | OverflowError):
@@ -251,13 +266,8 @@ class Simulation:
         index = int(np.argmax(np.nan_to_num(np.abs(reached - before), nan=np.inf)))
         signal, value = f"plant.{self.experiment.plant.equations.states[index]}", reached[index]
         has_grown = abs(value) > 1e4 * np.abs(before).max() > 0
-        if (
-            isinstance(error, OverflowError)
-            or has_grown
-            or abs(self.y).max() > 1e3 * self._scales[0]
-        ):
+        is_far_off = np.abs(self.y).max() > 1e3 * self._scales[0]
+        if isinstance(error, OverflowError) or has_grown or is_far_off:
             self._diverged(signal, value)
-            return
-        t = float(self.io.t)
-        message = f"the plant cannot be integrated past t = {t:g}, where {signal} is {value:.3g}"
-        self.stop = Stop(t, signal, float(value), False, f"{message} ({error})")
+        else:
+            self.stop = Stop.by_integration(float(self.io.t), signal, value, error)

@@ -33,8 +33,9 @@ class Tapes:
         self._arrays: dict[str, Array] = {}
         always, watched = _own_signals(whole, experiment, cast)
         self.logged, self.kept = select(blocks, always)
-        if not logs:
-            self.logged.fields.clear()
+        if not logs:  # a run that is only analysed
+            x = whole.plant._layout.fields["x"].moved(whole.plant._base)
+            self.logged.fields = {"plant.x": x}
         self._weights = list(self.kept.fields)
         self.kept.fields.update(watched)
 

@@ -82,6 +82,7 @@ def _meant(key: str, known: Collection[str]) -> str:
         "under [controllers.NAME]": ["type", "kp", "ki", "kd", "rate"],
     }
     for home, keys in homes.items():
-        if key in keys:
+        is_here = home.endswith("NAME]") and "log" in known and "limits" not in known
+        if key in keys and not is_here:
             return f"It belongs {home}."
     return suggestion(key, known)

@@ -171,6 +171,7 @@ class Scenario(Settings):
             delays=experiment.loop_delays(plant.params),
             low=hardware.low,
             high=hardware.high,
+            rate_limit=hardware.rate_limit,
             noise=np.hypot(noise, hardware.output_quantum / np.sqrt(12)),
             u_start=plant.u_start,
             y_start=experiment.y_start,

@@ -3,13 +3,16 @@
 A check that fails raises, and the sample is then run as Python, which has the last word.
 """
 
+import math
 import operator
 from typing import Any
 
 from numba import types
 from numba.core import cgutils, errors
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, overload, register_jitable
 from numba.np import arrayobj
+
+from nncontrol.engine.compiler.fast_math import INLINE
 
 
 def power(base: Any, exponent: Any) -> Any:
@@ -32,6 +35,25 @@ def power_in_place(base: Any, exponent: Any) -> Any:
 @overload(power_in_place, strict=False)  # type: ignore[untyped-decorator]
 def _power_in_place(base: Any, exponent: Any) -> Any:
     return power_in_place if isinstance(base, types.Number) else None
+
+
+def _within_domain(original: Any) -> Any:
+    """A function of `math`'s that raises outside its domain, where numba's gives NaN."""
+
+    def checked(x: Any) -> Any:
+        value = original(x)
+        if math.isfinite(x) and not math.isfinite(value):
+            raise ValueError
+        return value
+
+    checked.__qualname__ = f"checked_{original.__name__}"  # machine symbols come from this name
+    return register_jitable(**INLINE)(checked)
+
+
+DOMAINS = {
+    getattr(math, name): _within_domain(getattr(math, name))
+    for name in ("sqrt", "log", "log2", "log10", "log1p", "asin", "acos", "acosh", "atanh")
+}
 
 
 def fail_if(context: Any, builder: Any, condition: Any) -> None:
@@ -57,6 +79,20 @@ def require_apart(context: Any, builder: Any, kinds: Any, values: Any) -> None:
     fail_if(context, builder, overlap)
 
 
+def require_mask_fits(context: Any, builder: Any, kinds: Any, values: Any) -> None:
+    """Fail if an array is indexed by truth values of another shape."""
+    wanted, given = _shapes(context, builder, kinds, values)
+    for size, other in zip(wanted, given, strict=False):
+        fail_if(context, builder, builder.icmp_signed("!=", size, other))
+
+
+def _shapes(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    return [
+        cgutils.unpack_tuple(builder, arrayobj.make_array(kind)(context, builder, value).shape)
+        for kind, value in zip(kinds, values, strict=True)
+    ]
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def check_in_place(typing: Any, target: Any, value: Any) -> Any:
     """Before `target += value`, for which numba compares no shapes."""
@@ -67,10 +103,7 @@ def check_in_place(typing: Any, target: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         if not are_arrays:
             return
-        wanted, given = (
-            cgutils.unpack_tuple(builder, arrayobj.make_array(kind)(context, builder, arg).shape)
-            for kind, arg in zip(signature.args, args, strict=True)
-        )
+        wanted, given = _shapes(context, builder, signature.args, args)
         for size, other in zip(wanted[::-1], given[::-1], strict=False):
             differs = [
                 builder.icmp_signed("!=", other, allowed) for allowed in (size, size.type(1))

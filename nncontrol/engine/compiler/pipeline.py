@@ -3,6 +3,7 @@
 import operator
 from typing import Any
 
+from numba import types
 from numba.core import compiler, errors, ir, lowering, typed_passes, untyped_passes
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions, find_const, get_definition, guard
@@ -98,6 +99,20 @@ class RefuseUnsetVariables(FunctionPass):  # type: ignore[misc]
 
 
 class _Lower(lowering.Lower):  # type: ignore[misc]
+    def lower_inst(self, statement: Any) -> None:
+        value = getattr(statement, "value", None)
+        if isinstance(statement, ir.SetItem):
+            self._check_mask(statement.target.name, statement.index.name)
+        elif isinstance(value, ir.Expr) and value.op == "getitem":
+            self._check_mask(value.value.name, value.index.name)
+        super().lower_inst(statement)
+
+    def _check_mask(self, *names: str) -> None:
+        kinds = [self.typeof(name) for name in names]
+        if all(isinstance(kind, types.Array) for kind in kinds) and kinds[1].dtype == types.boolean:
+            values = [self.loadvar(name) for name in names]
+            guards.require_mask_fits(self.context, self.builder, kinds, values)
+
     def post_lower(self) -> None:
         """Every other store of a float is to an array, and so leaves the state's numbers alone."""
         for block in self.builder.function.blocks:

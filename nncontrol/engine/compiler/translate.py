@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from nncontrol.engine.compiler.fast_math import FUNCTIONS
-from nncontrol.engine.compiler.guards import power
+from nncontrol.engine.compiler.guards import DOMAINS, power
 from nncontrol.engine.compiler.pipeline import Pipeline
 from nncontrol.engine.compiler.products import PRODUCTS
 from nncontrol.engine.compiler.sources import Path, Shape, Source, digest_of
@@ -24,7 +24,7 @@ OPTIONS = {
     "pipeline_class": Pipeline,
 }
 
-REPLACEMENTS: dict[Any, Any] = {**FUNCTIONS, **PRODUCTS, pow: power}
+REPLACEMENTS: dict[Any, Any] = {**FUNCTIONS, **PRODUCTS, **DOMAINS, pow: power}
 
 _copies: dict[tuple[str, bool], Any] = {}
 
