@@ -118,10 +118,7 @@ def rbf_adaptive(law: Any, xp: Any, sp: Any) -> Loop:
 
 
 def bp_pid(law: Any, xp: Any, sp: Any) -> Loop:
-    """The built-in law with its identifier, for a first-order plant with no limits or noise.
-
-    Its watch for lasting swings, which never fires here, is left out.
-    """
+    """The built-in law with its identifier, for a first-order plant with no limits or noise."""
     identify, watcher = identifier(law.identifier, xp, sp)
     teach, teacher = gain_teacher(law.teacher, xp, sp)
     designed, lag, bound = law.designed, float(law.pid.filter_time[0]), math.log(8)
@@ -180,8 +177,20 @@ def gain_teacher(block: Any, xp: Any, sp: Any) -> tuple[Callable[..., Any], Any]
         new = pole * x + gain * (load - kp * x - ki * integral - kd * slope)
         return new, integral + DT * new, (lag * slope + new - x) / (lag + DT)
 
+    def swung(state: Any, value: Any) -> Any:
+        peak, last, age, count = state
+        age, turns, rises = age + 1, value * peak < -0.3 * peak * peak, abs(value) > abs(peak)
+        lasts = (age < 3 / pace) & (abs(peak) > 0.4 * abs(last))
+        kept = sp.where((age > 3 / pace) & (abs(value) <= abs(peak)), 0.0, 1.0)
+        last, count = (
+            sp.where(turns, peak, last),
+            sp.where(turns, lasts * (count + 1), kept * count),
+        )
+        peak, age = sp.where(turns | rises, value, kept * peak), sp.where(turns, 0.0, kept * age)
+        return (peak, last, age, count), abs(last) * (count >= 3)
+
     def teach(state: Any, r: Any, y: Any, factors: Any) -> Any:
-        of_r, of_y, peak, asked, missed, ab, aa, bb = state
+        of_r, of_y, swings, peak, asked, missed, ab, aa, bb = state
         nominal = kp * of_r[0] + ki * of_r[1]
         miss = (nominal - y) * per_span
         slopes = kp * (of_r[0] - of_y[0]), ki * (of_r[1] - of_y[1]), -kd * of_y[2]
@@ -195,11 +204,13 @@ def gain_teacher(block: Any, xp: Any, sp: Any) -> tuple[Callable[..., Any], Any]
         aa += pace / 4 * (miss * miss + 1e-12 - aa)
         bb += pace / 4 * ((p + i + d) ** 2 + 1e-12 - bb)
         apart = miss * xp.array([p, i, d]) - size * (3 / factors.sum() * factors - 1)
-        lesson = sp.where(
-            (ab < 0) & (ab * ab > 0.5 * aa * bb),
-            -pace * 0.3 * sp.minimum(missed / peak, 1.0),
-            sp.minimum(asked / missed, 1.0) * pace / peak * (miss * (p + i + d) + 0.3 * apart),
-        )
-        return (filtered(of_r, r), filtered(of_y, y), peak, asked, missed, ab, aa, bb), lesson
+        swings, swing = swung(swings, miss)
+        swing = swing * (asked < 0.3 * missed)
+        ringing = sp.where((ab < 0) & (ab * ab > 0.5 * aa * bb), missed, swing * swing)
+        weight = (ringing <= 0.01 * peak) * sp.minimum(asked / missed, 1.0) * pace / peak
+        retreat = pace * 0.3 * sp.minimum(ringing / peak, 1.0)
+        filters = filtered(of_r, r), filtered(of_y, y)
+        lesson = weight * (miss * (p + i + d) + 0.3 * apart) - retreat
+        return (*filters, swings, peak, asked, missed, ab, aa, bb), lesson
 
-    return teach, ((0.0,) * 3, (0.0,) * 3, 0.0, 0.0, 0.0, 0.0, 1e-12, 1e-12)
+    return teach, ((0.0,) * 3, (0.0,) * 3, (0.0,) * 4, 0.0, 0.0, 0.0, 0.0, 1e-12, 1e-12)

@@ -63,9 +63,8 @@ def _observe(simulation: Simulation, record: Record) -> Stability:
     kick = KICK * sizes * np.random.default_rng(0).uniform(0.5, 1, len(sizes))
     longest = min(LONGEST, MOST_NUMBERS // (len(sizes) + len(simulation.y)))
     twins = simulation.carried_on(longest), simulation.carried_on(longest, kick)
-    seen = np.hstack([record.y, record.u])
-    run_scale = np.maximum(np.ptp(seen, axis=0), 1e-3 * np.abs(seen).max(axis=0))
-    run_scale = np.append(run_scale, peaks)
+    low, high = (np.append(end(record.y, 0), end(record.u, 0)) for end in (np.min, np.max))
+    run_scale = np.append(np.maximum(high - low, 1e-3 * np.maximum(high, -low)), peaks)
     shortest = max(SHORTEST, 20 * simulation.experiment.longest_delay)
     for steps, is_last in _lengths(twins, shortest):
         if stop := twins[0].stop or twins[1].stop:

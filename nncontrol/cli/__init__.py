@@ -3,7 +3,9 @@
 Each command imports what it needs when it runs, so that `--help` is quick.
 """
 
+import atexit
 import contextlib
+import gc
 import logging
 import sys
 from importlib import resources
@@ -114,4 +116,8 @@ def new(
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # The libraries leave a million lasting objects, and searching those for garbage as they load
+    # and at the exit takes a fifth of a command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     app(prog_name="nncontrol")

@@ -71,7 +71,8 @@ class Experiment:
 
     @cached_property
     def r(self) -> Array:
-        return np.column_stack([signal.values for signal in self.references])
+        columns = [signal.values[:, None] for signal in self.references]
+        return np.hstack(columns) if len(columns) > 1 else np.ascontiguousarray(columns[0])
 
     def r_derivatives(self, highest: int) -> Array:
         """`[sample, n, channel]`: the reference's n-th derivative."""
