@@ -12,7 +12,7 @@ LEARNERS = [name for name, law in EVERY.items() if "rate" in law.model_fields]
 
 
 def run(law, *, y_unit=1.0, u_unit=1.0, t_unit=1.0, steps=900, compiled=True, **changes):
-    """Two lags whose gain doubles unannounced, in any units."""
+    """Two lags whose gain halves unannounced, in any units."""
     gain = -2 * y_unit / u_unit
     plant = Plant(
         tf="K/((2T*s + 1)(T*s + 1))",
@@ -22,7 +22,7 @@ def run(law, *, y_unit=1.0, u_unit=1.0, t_unit=1.0, steps=900, compiled=True, **
     settings = {
         "reference": f"{y_unit}*(0.5 + 0.5*sin(t/{2 * t_unit}))",
         "noise": 1e-3 * y_unit,
-        "events": [nncontrol.Event(at=5 * t_unit, set={"K": 2 * gain})],
+        "events": [nncontrol.Event(at=5 * t_unit, set={"K": gain / 2})],
     }
     return nncontrol.simulate(
         plant, law, dt=0.1 * t_unit, steps=steps, compiled=compiled, **settings | changes

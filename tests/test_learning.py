@@ -144,3 +144,18 @@ def test_cmac_runs_beside_a_learning_feedback():
     law = CMACControl(feedback=nncontrol.PIDNN())
     run = nncontrol.simulate("1/(s + 1)", law, reference=1, dt=0.1, steps=200, compiled=False)
     assert run.y[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("learner", [nncontrol.PIDNN, BPPID])
+def test_tracking_better_than_the_nominal_loop_is_not_given_up(learner):
+    spring = Plant(ode="1.5y'' + 0.8y' + 4y + 30y^3 = u")
+    laws = {"pid": PID(), "learner": learner()}
+    runs = nncontrol.simulate(spring, laws, reference="0.4sin(1.5t)", dt=0.02, duration=60)
+    assert late_error(runs["learner"]) < 1.1 * late_error(runs["pid"])
+
+
+def test_a_ringing_loop_is_rescued_on_a_smooth_reference_too():
+    changes = {"reference": "sin(t/15)", "events.0.set.K": 4, "plant.limits": [-50, 50]}
+    runs = nncontrol.load("heater", changes | {"duration": 2000}).simulate()
+    assert late_error(runs["pid"]) > 1
+    assert late_error(runs["pidnn"]) < 0.3

@@ -302,3 +302,10 @@ def test_sample_times_must_agree():
 def test_settings_that_do_not_fit_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         response(settings)
+
+
+def test_poles_that_rounding_would_scatter_are_refused():
+    settings = {"reference": 1, "steps": 4000}
+    assert nncontrol.simulate("1e-8/(z - 0.99)^4", OpenLoop(), **settings).y[-1] == pytest.approx(1)
+    with pytest.raises(nncontrol.InputError, match="near z = 1"):
+        nncontrol.simulate("1/(z - 0.99)^8", OpenLoop(), **settings)

@@ -64,7 +64,7 @@ class GainTeacher(Component):
         self.pace: float = fixed(min(loop.dt / tuning.response_time[0], 0.25))
         self.withheld = 0.0
         self.peak, self.asked, self.missed = 0.0, 0.0, 0.0
-        self.miss = 0.0
+        self.miss, self.lead = 0.0, 0.0
         self.opposition, self.swings = Opposition(self.pace / 4), Swings(self.pace)
         self.slope, self.step = np.zeros(3), np.zeros(3)
         self.weight_step = np.zeros(3)
@@ -97,6 +97,13 @@ class GainTeacher(Component):
         retreat = self.pace * RETREAT * min(ringing / self.peak, 1.0)
         if ringing > 0.01 * self.peak:
             weight = 0.0
+
+        # A smooth reference that is followed better than the nominal loop would is left so.
+        if self.c:
+            gained = (io.r[0] - nominal) ** 2 - (io.r[0] - io.y[0]) ** 2
+            self.lead += self.pace / 50 * (gained - self.lead)
+            if self.lead > 0:
+                weight, retreat = 0.0, 0.0
 
         # The gains move mostly together. Their ratios are what makes the design robust, and
         # a response says little about them, so they are also drawn back.

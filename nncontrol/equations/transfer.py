@@ -1,6 +1,7 @@
 """Transfer functions in s or z, realised in observer form with dead time at the inputs."""
 
 import functools
+import math
 import operator
 import re
 from collections import Counter
@@ -159,6 +160,8 @@ def _row_polynomials(
         terms = [(j, *_without_dead_samples(top, below)) for j, _, top, below in terms]
     common: Counter[Polynomial] = functools.reduce(operator.or_, [t[3] for t in terms], Counter())
     below = orders.trimmed(expanded(common), 1)
+    if not continuous:
+        _require_separable(common, orders)
     if orders.value(below[-1]) == 0:
         raise InputError("the denominator is zero.")
     above = []
@@ -171,6 +174,20 @@ def _row_polynomials(
             )
         above.append((Tap(j, delay), polynomial))
     return below, above
+
+
+def _require_separable(below: Counter[Polynomial], orders: Orders) -> None:
+    """Multiplied out, many poles near z = 1 are lost in the rounding of the coefficients."""
+    lost_digits = 0.0
+    for factor, count in below.items():
+        terms = [orders.value(term) or 0.0 for term in factor]
+        if abs(sum(terms)) > 1e-12 * sum(map(abs, terms)):  # an integrator loses nothing
+            lost_digits += count * math.log10(sum(map(abs, terms)) / abs(sum(terms)))
+    if lost_digits > 12:
+        raise InputError(
+            "too many poles are near z = 1 to be told apart in double precision. "
+            "Give the plant in s, or as one difference equation for each factor."
+        )
 
 
 def _without_dead_samples(

@@ -211,6 +211,6 @@ def _mark_events(
 def _add_legend(figure: Figure, top: Axes, entries: list[tuple[Line2D, str]]) -> None:
     lines, labels = zip(*entries, strict=True)
     widths = [cell_len(label) + 8 for label in labels]
-    across = len(labels) if sum(widths) <= 105 else max(1, 105 // max(widths))
+    across = len(labels) if sum(widths) <= 95 else max(1, 95 // max(widths))
     top.legend(lines, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=across)
     figure.set_figheight(figure.get_figheight() + 0.22 * ((len(labels) - 1) // across))
