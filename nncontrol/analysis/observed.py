@@ -139,12 +139,12 @@ def _offset(simulation: Simulation, signals: Array, scale: Array) -> str:
 
 def _is_driven_by_time(simulation: Simulation) -> bool:
     """Whether the clock, or something outside the loop's numbers, makes a difference."""
-    copies = simulation.carried_on(100), simulation.carried_on(100, later_by=37)
-    for copy in copies:
-        copy.advance(100)
-    is_pure = all(part.is_pure for part in simulation.parts[:-1])
-    on_time, later = (_watched(copy.record()) for copy in copies)
-    return not (is_pure and np.array_equal(on_time, later))
+    if not all(part.is_pure for part in simulation.parts[:-1]):
+        return True
+    on_time, later = simulation.carried_on(100), simulation.carried_on(100, later_by=37)
+    on_time.advance(100)
+    later.advance(100)
+    return not np.array_equal(_watched(on_time.record()), _watched(later.record()))
 
 
 def _cycle(simulation: Simulation, signals: Array, scale: Array) -> str | None:

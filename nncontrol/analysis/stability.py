@@ -35,25 +35,27 @@ def _judge(simulation: Simulation, record: Record) -> Stability:
         return found
     if linear is None:
         return observe(simulation, record)
-    experiment = simulation.experiment
+    experiment, seen = simulation.experiment, None
     # The law may have changed in a way that the probe did not meet.
-    is_doubtful = linear.verdict == "stable" and _ends_larger(record)
-    if is_doubtful and (seen := observe(simulation, record)).verdict == "unstable":
-        return seen
+    if linear.verdict == "stable" and _ends_larger(record):
+        seen = observe(simulation, record)
+        if seen.verdict == "unstable":
+            return seen
     if not experiment.hardware.is_limited:
         return linear
     # Limits can hold a locally stable loop in a cycle, and an unstable one too.
-    demand = record.signals["u_demand"]
-    if saturated(experiment, record).any() or (demand != record.u).any():
-        seen = observe(simulation, record)
-        ends_at_limit = saturated(experiment, record)[-1]
-        escapes = seen.verdict == "unstable" or (ends_at_limit and seen.verdict != "stable")
+    at_limit = saturated(experiment, record)
+    if at_limit.any() or (record.signals["u_demand"] != record.u).any():
+        seen = seen or observe(simulation, record)
+        escapes = seen.verdict == "unstable" or (at_limit[-1] and seen.verdict != "stable")
         if seen.verdict == "oscillating" or (escapes and linear.verdict == "stable"):
-            reason = (
-                f"{seen.reason} Within its limits: {linear.reason[0].lower()}{linear.reason[1:]}"
-            )
+            reason = f"{seen.reason} Within its limits: {_as_clause(linear.reason)}"
             return replace(linear, verdict=seen.verdict, reason=reason, basis="observed")
     return replace(linear, basis="local", reason=f"{linear.reason[:-1]}, while within its limits.")
+
+
+def _as_clause(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]
 
 
 def _ends_larger(record: Record) -> bool:
@@ -77,7 +79,7 @@ def _linear_verdict(simulation: Simulation, record: Record) -> Stability | None:
             return None
         found = judge_linear(model, law)
         if len(experiment.stretches) > 1:
-            since = f"From t = {experiment.t[k]:g}, {found.reason[0].lower()}{found.reason[1:]}"
+            since = f"From t = {experiment.t[k]:g}, {_as_clause(found.reason)}"
             found = replace(found, reason=since)
         verdicts.append(found)
     return min(verdicts, key=_severity)

@@ -7,6 +7,7 @@ import numpy as np
 from nncontrol.blocks.delay_line import DelayLine
 from nncontrol.blocks.io import IO
 from nncontrol.blocks.state import Array, Component, fixed
+from nncontrol.networks.rules import clip, dead_zone
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,12 +58,12 @@ class Actuator(Component):
     def set_range(self, io: IO) -> None:
         for i in range(len(self.u)):
             low, high, move = self.low[i], self.high[i], self.largest_move[i]
-            io.u_min[i] = min(max(io.u_last[i] - move, low), high)
-            io.u_max[i] = max(min(io.u_last[i] + move, high), low)
+            io.u_min[i] = clip(io.u_last[i] - move, low, high)
+            io.u_max[i] = clip(io.u_last[i] + move, low, high)
 
     def act(self, io: IO) -> None:
         for i in range(len(self.u)):
-            io.u_last[i] = min(max(io.u[i], io.u_min[i]), io.u_max[i])
+            io.u_last[i] = clip(io.u[i], io.u_min[i], io.u_max[i])
         if self.is_direct:
             for i in range(len(self.u)):
                 self.u[i] = io.u_last[i]
@@ -70,5 +71,5 @@ class Actuator(Component):
         self.waiting.push(io.u_last)
         for i in range(len(self.u)):
             u = quantised(self.waiting.at(self.delay, i), self.quantum[i])
-            u -= min(max(u, -self.dead_zone[i]), self.dead_zone[i])
-            self.u[i] = min(max(self.u[i], u - self.half_gap[i]), u + self.half_gap[i])
+            u = dead_zone(u, self.dead_zone[i])
+            self.u[i] = clip(self.u[i], u - self.half_gap[i], u + self.half_gap[i])

@@ -4,12 +4,13 @@ address, so one loop serves both."""
 import ctypes
 import logging
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from nncontrol.blocks.view import StateView, stepper
 from nncontrol.engine.compiler.kernels import kernel_address
-from nncontrol.engine.compiler.sources import Uncompilable, shape_of
+from nncontrol.engine.compiler.sources import Shape, Uncompilable, shape_of
 
 log = logging.getLogger("nncontrol")
 
@@ -40,23 +41,27 @@ class Part:
             as_python = stepper(state)
             self._serve(lambda *pointers: self._in_python(as_python))
 
+    @cached_property
+    def _pure_shape(self) -> Shape | None:
+        """All the code that a step reaches, unless it can change more than its own numbers."""
+        fields = [field for _, field, _ in self.state._layout.all_fields]
+        if any(field.kind == "object" and "fixed" not in field.marks for field in fields):
+            return None
+        try:
+            return shape_of(self.state._layout, "step")
+        except Uncompilable:
+            return None
+
     @property
     def is_pure(self) -> bool:
         """Whether all that the part changes is numbers in its own state."""
-        fields = [field for _, field, _ in self.state._layout.all_fields]
-        if any(field.kind == "object" and "fixed" not in field.marks for field in fields):
-            return False
-        try:
-            shape_of(self.state._layout, "step")
-        except Uncompilable:
-            return False
-        return True
+        return self._pure_shape is not None
 
     @property
     def may_print(self) -> bool:
-        if not self.is_pure:
+        if self._pure_shape is None:
             return True
-        shapes = [shape_of(self.state._layout, "step")]
+        shapes = [self._pure_shape]
         for shape in shapes:
             shapes += shape.nested.values()
         return any("print" in s.attributes for shape in shapes for s in shape.methods.values())

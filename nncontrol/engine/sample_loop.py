@@ -66,7 +66,7 @@ class SampleLoop(Component):
                 self.outcome, self.culprit = OUTPUT_ESCAPED, i
                 return False
             io.y[i] = y[i] + self.noise[k, i] if len(self.noise) else y[i]
-            if self.output_quantum[i]:
+            if self.output_quantum[i]:  # or else every sample waits for a division
                 io.y[i] = quantised(io.y[i], self.output_quantum[i])
             io.r[i] = self.r[k, i]
             io.y_ref[i] = self.y_ref[k, i] if len(self.y_ref) else self.r[k, i]

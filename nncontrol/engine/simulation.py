@@ -85,7 +85,7 @@ class Simulation:
         self._chunk = 100
         self._with_scipy = self.experiment.plant.needs_scipy
         self._python_until: int | None = None
-        self._has_struggled = self._has_said = False
+        self._rescues = 0
 
         blocks = {f"{name}.": view for name, view in self.identifiers.items()}
         titles = [f"identifier {name!r}" for name in self.identifiers]
@@ -98,7 +98,7 @@ class Simulation:
             Part(title, view, self.io, self._compiled, quiet)
             for title, view in zip(titles, blocks.values(), strict=True)
         ]
-        self.parts.append(self._plant_part(self._compiled and not self._with_scipy))
+        self.parts.append(self._plant_part())
         self._list_parts()
         self._apply_events()
         self.measure()
@@ -106,16 +106,16 @@ class Simulation:
     def _plant_component(self) -> Component:
         return self.experiment.plant.component(self._params, self._longest_delay, self._with_scipy)
 
-    def _plant_part(self, compiled: bool) -> Part:
-        view = self.plant
+    def _plant_part(self) -> Part:
+        view, compiled = self.plant, self._compiled and not self._with_scipy
         if self._with_scipy:  # the same fields, with other methods
             view = StateView(Layout(self._plant_component()), self.memory, self.plant._base)
         return Part("the plant", view, self._loop.port, compiled, self._quiet)
 
     def _switch_plant(self, to_python: bool) -> None:
-        self._with_scipy, self._has_struggled = to_python, True
+        self._with_scipy = to_python
         self._python_until = self.k + PYTHON_STRETCH if to_python else None
-        self.parts[-1] = self._plant_part(self._compiled and not to_python)
+        self.parts[-1] = self._plant_part()
         self._list_parts()
 
     def _list_parts(self) -> None:
@@ -240,7 +240,6 @@ class Simulation:
         """Finish the sample as Python: with scipy if the plant is stiff, or to show its mistake."""
         error = part.error
         if part.is_compiled or (isinstance(error, IntegrationFailed) and not self._with_scipy):
-            is_again = self._has_struggled
             self._switch_plant(to_python=True)
             try:
                 with np.errstate(all="ignore"):
@@ -248,8 +247,8 @@ class Simulation:
             except BaseException as failure:
                 error = failure
             else:
-                if is_again and not self._quiet and not self._has_said:
-                    self._has_said = True
+                self._rescues += 1
+                if self._rescues == 2 and not self._quiet:  # one hard moment is worth no notice
                     is_stiff = hasattr(self.plant, "method")
                     how = "is stiff, so scipy integrates it" if is_stiff else "runs as plain Python"
                     log.warning("The plant %s, which is slower.", how)

@@ -53,9 +53,8 @@ class Run:
         }
         self.signals = {key: _plain(v[:count]) for key, v in found.items() if v is not None}
         for signal in self.signals.values():
-            signal.flags.writeable = (
-                False  # the runs of a scenario share some, and metrics read them
-            )
+            # The runs of a scenario share some, and the metrics read them.
+            signal.flags.writeable = False
         self.t, self.r, self.y, self.u = (self.signals[key] for key in ("t", "r", "y", "u"))
         self.weights, self.weights_t = record.weights, record.weights_t
         self.final_weights = record.final_weights
