@@ -136,7 +136,7 @@ def bp_pid(law: Any, xp: Any, sp: Any) -> Loop:
         factors = xp.exp(bound * share)
         gains = designed * factors
         teacher, lesson = teach(teacher, r, y, factors)
-        delta = clip(sp, jacobian / nominal, 0.5, 2.0) / bound * lesson * (1 - share * share)
+        delta = clip(sp, jacobian / nominal, 0.5, 1.0) / bound * lesson * (1 - share * share)
         net = learned(net, z, h, delta, rate / (h @ h + 1), momentum)
         slope = (lag * slope + y1 - y) / (lag + DT)
         integral = integral + gains[1] * DT * (r - y)

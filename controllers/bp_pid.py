@@ -24,8 +24,9 @@ class BPPID(Controller):
     The output weights start at zero, so it starts as the designed PID, and the hidden weights start
     small, so the gains first move alike at all levels. Back-propagation descends on the distance
     from that PID's nominal response (see `GainTeacher`). The plant's part of the chain rule is the
-    identifier's Jacobian, as a multiple of the nominal plant's, held within 1/2 to 2 because a
-    closed loop says little about it. After Liu Jinkun, Advanced PID Control MATLAB Simulation.
+    identifier's Jacobian, as a multiple of the nominal plant's, held within 1/2 to 1: a closed
+    loop says little about it, and an overestimate would speed learning up until the loop bursts.
+    After Liu Jinkun, Advanced PID Control MATLAB Simulation.
     """
 
     rate: float = Field(0.3, ge=0, description="Learning rate. 0 leaves the designed PID.")
@@ -67,7 +68,7 @@ class BPPID(Controller):
             s.gains[j] = s.designed[j] * s.factors[j]
 
         teacher.observe(io, s.factors)
-        jacobian = clip(s.identifier.jacobian[0, 0] / s.nominal_jacobian, 0.5, 2.0)
+        jacobian = clip(s.identifier.jacobian[0, 0] / s.nominal_jacobian, 0.5, 1.0)
         for j in range(3):
             s.delta[j] = teacher.step[j] * jacobian * (1 - s.shares[j] ** 2) / LOG_BOUND
         net.backward(s.delta)

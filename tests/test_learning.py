@@ -159,3 +159,12 @@ def test_a_ringing_loop_is_rescued_on_a_smooth_reference_too():
     runs = nncontrol.load("heater", changes | {"duration": 2000}).simulate()
     assert late_error(runs["pid"]) > 1
     assert late_error(runs["pidnn"]) < 0.3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bp_pid_does_not_burst_after_its_dead_time_triples(seed):
+    plant = Plant(tf="exp(-L*s)/((10s + 1)(3s + 1))", params={"L": 2})
+    settings = {"reference": "square(0.03t)", "dt": 0.5, "duration": 3000, "seed": seed}
+    events = [nncontrol.Event(at=200, set={"L": 6})]
+    runs = nncontrol.simulate(plant, {"pid": PID(), "bp": BPPID()}, events=events, **settings)
+    assert runs["bp"].metrics.iae < 1.5 * runs["pid"].metrics.iae

@@ -161,7 +161,7 @@ def test_bp_pid_moves_its_gains_along_the_teachers_step():
     for _ in range(14):
         stepper.step()
     state = stepper.controller
-    jacobian = np.clip(state.identifier.jacobian[0, 0] / state.nominal_jacobian, 0.5, 2)
+    jacobian = np.clip(state.identifier.jacobian[0, 0] / state.nominal_jacobian, 0.5, 1)
     log_factors = np.log(8) * np.tanh(state.net.forward(state.net.hidden.x[:3].copy()))
     assert np.abs(state.teacher.step).min() > 1e-3
     assert log_factors - np.log(state.factors) == pytest.approx(
