@@ -107,14 +107,17 @@ def _draw_references(
     return [(line, label) for label, line in lines.items()]
 
 
+def _lies_on(run: Run, other: Run) -> bool:
+    """Whether one line would hide the other. On steep edges a larger gap still does not show."""
+    if not len(other.t) == len(run.t) > 0:
+        return False
+    gap, size = np.abs(other.y - run.y), np.ptp(run.y, axis=0)
+    return bool((gap <= 0.05 * size).all() and (gap <= 0.005 * size).mean() > 0.85)
+
+
 def _look(run: Run, earlier: Mapping[str, Run]) -> tuple[dict[str, Any], str]:
     """A line's style, and a note for the legend if it lies on an earlier one."""
-    hidden = [
-        name
-        for name, other in earlier.items()
-        if len(other.t) == len(run.t) > 0
-        and (np.abs(other.y - run.y) <= 0.005 * np.ptp(run.y, axis=0)).all()
-    ]
+    hidden = [name for name, other in earlier.items() if _lies_on(run, other)]
     rounds, colour = divmod(len(earlier), len(COLOURS))
     dashes = OVERLAYS[(len(hidden) - 1) % 3] if hidden else DASHES[rounds % 3]
     note = f" (overlaps {hidden[0]})" if hidden else ""
